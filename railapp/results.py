@@ -1,0 +1,244 @@
+"""What an analysis hands back, and how it reports while it runs. Plain data: no engineering, no drawing."""
+
+import hashlib
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic_core import core_schema
+
+from railapp import units
+from railapp.errors import Cancelled
+
+
+class Block:
+    """A numeric array that never changes, named by its content and loaded on demand."""
+
+    def __init__(self, name: str, shape: tuple[int, ...], load: Callable[[], np.ndarray]) -> None:
+        self.name, self.shape, self.load = name, shape, load
+
+    @classmethod
+    def of(cls, values: ArrayLike) -> "Block":
+        array = np.array(values, order="C")
+        array.flags.writeable = False
+        return cls(cls.name_of(array), array.shape, lambda: array)
+
+    @staticmethod
+    def name_of(array: np.ndarray) -> str:
+        digest = hashlib.sha256(f"{array.dtype.str}{array.shape}".encode())
+        digest.update(array.reshape(-1).view(np.uint8).data)
+        return digest.hexdigest()[:32]
+
+    def __len__(self) -> int:
+        return self.shape[0]
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Block) and other.name == self.name
+
+    def __hash__(self) -> int:
+        return hash(self.name)
+
+    @classmethod
+    def __get_pydantic_core_schema__(cls, _source: object, _handler: object) -> core_schema.CoreSchema:
+        """A block is stored as its name. The context is a dict of blocks: read from, or filled in."""
+
+        def parse(value: object, info: core_schema.ValidationInfo) -> Block:
+            block = (info.context or {}).get(value) if isinstance(value, str) else value
+            if not isinstance(block, Block):
+                raise ValueError("refers to data that is missing")
+            return block
+
+        def dump(block: Block, info: core_schema.SerializationInfo) -> str:
+            if info.context is not None:
+                info.context[block.name] = block
+            return block.name
+
+        dumper = core_schema.plain_serializer_function_ser_schema(dump, info_arg=True, when_used="json")
+        return core_schema.with_info_plain_validator_function(parse, serialization=dumper)
+
+
+class Plain(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", ser_json_inf_nan="constants", defer_build=True)
+
+
+class Column(Plain):
+    """Numbers or text under one heading."""
+
+    name: str
+    unit: str = ""
+    numbers: Block | None = None
+    texts: tuple[str, ...] = ()
+    digits: int = 4  # significant figures on screen and on paper; CSV files keep more
+
+    @classmethod
+    def of(cls, name: str, unit: str, values: ArrayLike, digits: int = 4) -> "Column":
+        return cls(name=name, unit=unit, numbers=Block.of(np.asarray(values, float)), digits=digits)
+
+    @classmethod
+    def text(cls, name: str, values: Sequence[str]) -> "Column":
+        return cls(name=name, texts=tuple(values))
+
+    @property
+    def values(self) -> np.ndarray:
+        return np.array(self.texts, dtype=object) if self.numbers is None else self.numbers.load()
+
+    @property
+    def label(self) -> str:
+        return units.heading(self.name, units.pretty(self.unit))
+
+    def shown(self, value: float | str) -> str:
+        return value if isinstance(value, str) else units.number(value, self.digits)
+
+    def __len__(self) -> int:
+        return len(self.texts if self.numbers is None else self.numbers)
+
+
+class Table(Plain):
+    title: str
+    columns: tuple[Column, ...]
+    printed: bool = True  # histories are plotted in the report instead, and written out as CSV
+
+    @model_validator(mode="after")
+    def _rectangular(self) -> Self:
+        if len({len(column) for column in self.columns}) != 1:
+            raise ValueError("a table needs columns of one length")
+        return self
+
+    def __getitem__(self, name: str) -> Column:
+        return {column.name: column for column in self.columns}[name]
+
+    def __len__(self) -> int:
+        return len(self.columns[0])
+
+
+class Curve(Plain):
+    """Two columns of one of the result's tables, so every curve is also a CSV file."""
+
+    table: str
+    x: str
+    y: str
+    label: str
+    style: Literal["line", "dashed", "points"] = "line"
+
+
+class Figure(Plain):
+    title: str
+    group: str  # figures of one group share a tab in the window
+    x_label: str
+    x_unit: str
+    y_label: str
+    y_unit: str
+    curves: tuple[Curve, ...]
+    log_y: bool = False
+
+    def series(self, tables: dict[str, Table]) -> Iterator[tuple[Curve, np.ndarray, np.ndarray]]:
+        """Each curve with its points, in the units of the axes."""
+        for curve in self.curves:
+            x, y = tables[curve.table][curve.x], tables[curve.table][curve.y]
+            yield (
+                curve,
+                x.values * units.factor(x.unit, self.x_unit),
+                y.values * units.factor(y.unit, self.y_unit),
+            )
+
+
+class Value(Plain):
+    """A headline figure. `name` is its key in summary.json; without a `label` it appears only there."""
+
+    name: str
+    value: float | str
+    label: str = ""
+    unit: str = ""
+    shown_in: str = ""
+    digits: int = 4
+
+    @property
+    def text(self) -> str:
+        if isinstance(self.value, str):
+            return self.value
+        unit = self.shown_in or self.unit
+        size = units.number(self.value * units.factor(self.unit, unit), self.digits)
+        return f"{size} {units.pretty(unit)}".strip()
+
+
+class Verdict(Plain):
+    level: Literal["pass", "fail", "warning", "note"]
+    text: str
+
+
+class Result(Plain):
+    headlines: tuple[Value, ...] = ()
+    verdicts: tuple[Verdict, ...] = ()
+    method: tuple[str, ...] = ()  # method and assumptions, a paragraph each
+    tables: dict[str, Table] = {}
+    figures: tuple[Figure, ...] = ()
+    arrays: dict[str, Block] = {}  # trained weights, animation frames
+    # Stamped by `railapp.study.run_analysis`:
+    inputs: dict[str, Any] = {}
+    fingerprint: str = ""
+    version: str = ""
+    created: str = ""
+
+    @property
+    def summary(self) -> dict[str, float | str]:
+        return {value.name: value.value for value in self.headlines}
+
+    def joined(self, other: "Result") -> "Result":
+        """This result's contents, followed by another's."""
+        lists = {
+            key: getattr(self, key) + getattr(other, key)
+            for key in ("headlines", "verdicts", "method", "figures")
+        }
+        return Result(**lists, tables=self.tables | other.tables, arrays=self.arrays | other.arrays)
+
+
+class Checkpoint(Plain):
+    """Where a job stood. `key` identifies the job that can go on from here."""
+
+    key: str
+    note: str
+    state: dict[str, Any]
+    arrays: dict[str, Block]
+
+
+def _ignore(*_: object) -> None:
+    pass
+
+
+@dataclass
+class Progress:
+    """A job's link to whoever started it. The callbacks run on the job's thread."""
+
+    on_step: Callable[[float, str], None] = _ignore
+    on_live: Callable[[Result], None] | None = None  # partial results: loss curves, predictions so far
+    on_checkpoint: Callable[[Checkpoint], None] = _ignore
+    resume_from: Checkpoint | None = None
+    stop: threading.Event = field(default_factory=threading.Event)
+
+    def cancel(self) -> None:
+        self.stop.set()
+
+    def check(self) -> None:
+        if self.stop.is_set():
+            raise Cancelled
+
+    def step(self, fraction: float, text: str = "") -> None:
+        """Report the fraction done, and stop here if the job was cancelled."""
+        self.check()
+        self.on_step(fraction, text)
+
+    def part(self, start: float, end: float) -> "Progress":
+        """The progress of a stage that takes this share of the job."""
+
+        def scaled(fraction: float, text: str) -> None:
+            self.on_step(start + (end - start) * fraction, text)
+
+        return Progress(scaled, self.on_live, self.on_checkpoint, self.resume_from, self.stop)
+
+    def silent(self) -> "Progress":
+        """Cancellation alone, for work that runs side by side."""
+        return Progress(stop=self.stop)
