@@ -1,0 +1,198 @@
+"""A train crosses a bridge: choose the time step, run the kernel and hand back sampled histories."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from railapp.errors import InputError
+from railapp.mechanics import kernels, system
+from railapp.mechanics.irregularity import SMOOTH, Profile
+from railapp.mechanics.modes import Modes
+from railapp.mechanics.motion import Motion
+from railapp.mechanics.sampling import REACH, polyphase
+from railapp.mechanics.vehicles import Vehicle, vehicles_of
+from railapp.model import Sensor, Train
+from railapp.results import Progress
+
+MAX_STEPS = 200_000_000
+MAX_VALUES = 100_000_000  # samples times channels
+SLEEPER_SPACING_M = 0.6
+_WORK_PER_CALL = 20_000_000  # roughly multiplications: a few hundredths of a second between checks for Cancel
+
+
+@dataclass(frozen=True)
+class Passage:
+    train: Train
+    motion: Motion
+    sampling_hz: float
+    duration_s: float
+    coupled: bool = False
+    contact_stiffness: float | None = None  # None is rigid contact
+    load_spreading: bool = False
+    time_step_s: float | None = None  # the largest allowed; None leaves it to the simulator
+    follow_vehicles: bool = False  # record car bodies and wheel forces
+    frames: int = 0  # about this many pictures of the deck
+
+    @property
+    def samples(self) -> int:
+        return int(self.duration_s * self.sampling_hz + 1e-6) + 1
+
+
+@dataclass(frozen=True)
+class Histories:
+    """Channels in rows, with their extremes over every time step, which sampling could miss."""
+
+    samples: np.ndarray
+    lowest: np.ndarray
+    lowest_at: np.ndarray
+    highest: np.ndarray
+    highest_at: np.ndarray
+
+    @property
+    def peaks(self) -> np.ndarray:
+        return np.maximum(np.abs(self.lowest), np.abs(self.highest))
+
+
+@dataclass(frozen=True)
+class Response:
+    time: np.ndarray
+    sensors: Histories
+    bodies: Histories  # vertical acceleration at each body's centre
+    wheels: Histories  # contact force of each wheelset, static load included
+    time_step_s: float
+    frame_time: np.ndarray
+    frames: np.ndarray  # [frame, mode]: modal displacements
+
+
+class Simulator:
+    """One bridge with its sensors and track. `run` may be called from several threads at once."""
+
+    def __init__(
+        self,
+        modes: Modes,
+        sensors: Sequence[Sensor],
+        profile: Profile | None = None,
+        static_correction: bool = True,
+    ) -> None:
+        if modes.bridge.damping_ratio is None:
+            raise InputError("bridge.damping_ratio is required to simulate a crossing")
+        for sensor in sensors:
+            if not modes.bridge.holds(sensor.position_m):
+                length = modes.bridge.length_m
+                raise InputError(
+                    f'sensor "{sensor.name}" at {sensor.position_m:g} m is off the {length:g} m bridge'
+                )
+        self.modes, self.profile = modes, profile
+        self._layout = system.Layout(modes, sensors, static_correction)
+
+    def run(self, passage: Passage, progress: Progress | None = None) -> Response:
+        progress = progress or Progress()
+        motion, layout = passage.motion, self._layout
+        behind, loads, ahead = _axles(passage)
+        no_vehicles = list[Vehicle](), np.zeros(0, np.int64)
+        vehicles, kinds = (
+            vehicles_of(passage.train, passage.contact_stiffness) if passage.coupled else no_vehicles
+        )
+        profile = self.profile if passage.coupled else None
+        run_in = max(vehicle.run_in_s for vehicle in vehicles) if profile else 0.0
+
+        substeps = math.ceil(self._step_rate(passage, vehicles, profile) / passage.sampling_hz - 1e-6)
+        dt = 1 / (passage.sampling_hz * substeps)
+        # The record starts early by the filter's reach and the vehicles' run-in, and ends late by the reach.
+        early = REACH + math.ceil((run_in + ahead / motion.speed) * passage.sampling_hz)
+        count = passage.samples
+        zero, steps = early * substeps, (early + count + REACH) * substeps
+        sensors = len(layout.source)
+        followed = passage.coupled and passage.follow_vehicles
+        channels = sensors + followed * (len(kinds) + len(behind))
+        _check_size(steps, channels * count)
+
+        last = round(passage.duration_s / dt)
+        stride = max(last // max(passage.frames, 1), 1)
+        recorder = kernels.Recorder(
+            layout.source,
+            layout.weights,
+            polyphase(substeps),
+            np.zeros((channels, early + count + 3 * REACH)),
+            np.tile([np.inf, 0, -np.inf, 0], (channels, 1)),
+            np.zeros((last // stride + 1 if passage.frames else 0, len(layout.is_mode))),
+            np.array([zero, zero + last, stride]),
+        )
+        window = np.tile([-np.inf, np.inf], (len(kinds), 1))
+        if passage.coupled and not followed:  # a vehicle matters only from its run-in until it has left
+            ends = behind.reshape(len(kinds), -1).take([0, -1], axis=1)
+            margin = 2 * motion.fastest * dt
+            window = ends + np.array([-run_in * motion.fastest - margin, self.modes.bridge.length_m + margin])
+        first_x, last_x = motion.at(np.array([-zero, steps - zero]) * dt)[0]
+        surface = profile.surface(first_x - behind[-1], last_x) if profile else SMOOTH
+        parts = (
+            layout.structure(dt),
+            layout.axles(behind, loads, passage.coupled),
+            system.fleet(vehicles, kinds, window, dt),
+        )
+
+        on_bridge = (
+            np.searchsorted(behind, behind + self.modes.bridge.length_m) - np.arange(len(behind))
+        ).max()
+        work = layout.weights.shape[1] * (on_bridge * (1 + 9 * passage.coupled) + sensors)
+        chunk = max(_WORK_PER_CALL // int(work + len(layout.is_mode) + 100 * (channels + len(kinds) + 4)), 1)
+        for first in range(0, steps, chunk):
+            progress.step(first / steps, "Simulating")
+            moves = motion.at((np.arange(first, min(first + chunk, steps)) - zero) * dt)
+            moves[0] += ahead
+            if not kernels.advance(first, dt, moves, *parts, surface, recorder):
+                raise InputError(
+                    "the wheel forces do not converge, as the wheelsets are too heavy for this deck: "
+                    "check the masses, or use spring contact"
+                )
+
+        samples = recorder.samples[:, early + REACH - 1 :][:, :count]
+
+        def histories(rows: slice, static: np.ndarray | float = 0.0) -> Histories:
+            lowest, lowest_at, highest, highest_at = recorder.extremes[rows].T
+            samples[rows] += np.reshape(static, (-1, 1))
+            return Histories(
+                samples[rows], lowest + static, lowest_at * dt, highest + static, highest_at * dt
+            )
+
+        return Response(
+            time=np.arange(count) / passage.sampling_hz,
+            sensors=histories(slice(sensors)),
+            bodies=histories(slice(sensors, sensors + len(kinds))),
+            wheels=histories(slice(sensors + len(kinds), None), loads if followed else 0.0),
+            time_step_s=dt,
+            frame_time=np.arange(len(recorder.frames)) * stride * dt,
+            frames=recorder.frames[:, layout.is_mode],
+        )
+
+    def _step_rate(self, passage: Passage, vehicles: list[Vehicle], profile: Profile | None) -> float:
+        """Steps per second for converged results; docs/crossing.md gives the rule and its error."""
+        speed = passage.motion.fastest
+        rates = [6 * self.modes.frequencies_hz.max(), 400 * speed / max(min(self.modes.bridge.spans_m), 2.0)]
+        rates += [32 * np.abs(vehicle.poles()).max() / (2 * np.pi) for vehicle in vehicles]
+        rates += [20 * speed / profile.shortest_wave_m] if profile else []
+        return max(*rates, 1 / (passage.time_step_s or np.inf), passage.sampling_hz)
+
+
+def _axles(passage: Passage) -> tuple[np.ndarray, np.ndarray, float]:
+    """Positions and sizes of the loads, and how far the first of them is ahead of the first axle."""
+    behind, loads = passage.train.axles()
+    if not passage.load_spreading:
+        return behind, loads, 0.0
+    spread = (behind[:, None] + SLEEPER_SPACING_M * np.arange(3)).ravel()
+    order = np.argsort(spread)
+    return spread[order], np.outer(loads, [0.25, 0.5, 0.25]).ravel()[order], SLEEPER_SPACING_M
+
+
+def _check_size(steps: int, values: int) -> None:
+    if values > MAX_VALUES:
+        raise InputError(
+            f"the record would hold {values:,} values, over the limit of {MAX_VALUES:,}: lower sampling_hz"
+        )
+    if steps > MAX_STEPS:
+        raise InputError(
+            f"the crossing needs {steps:,} time steps, over the limit of {MAX_STEPS:,}: "
+            "use fewer modes, a higher speed or a shorter record"
+        )
