@@ -1,0 +1,1 @@
+"""Training that every network shares. Apart from `metrics` and `scaling`, these modules load torch."""

@@ -1,0 +1,134 @@
+"""The one training loop: Adam on a stepped schedule, seeded, resumable, keeping the best epoch."""
+
+import math
+import time
+from collections.abc import Callable, Iterator
+from dataclasses import asdict, dataclass, field
+from typing import Protocol
+
+import numpy as np
+import torch
+from torch import nn
+
+from railapp.errors import InputError
+from railapp.results import Block, Checkpoint, Progress
+
+GRADIENT_LIMIT = 1.0
+
+
+@dataclass(frozen=True)
+class Schedule:
+    epochs: int
+    learning_rate: float
+    drop_period: int
+    drop_factor: float
+    seed: int
+
+
+class Task(Protocol):
+    """A network and its data. Validation data must be whole passages or events that training never sees."""
+
+    def build(self) -> nn.Module:
+        """A new network on its device."""
+
+    def losses(self, network: nn.Module, rng: np.random.Generator) -> Iterator[tuple[torch.Tensor, float]]:
+        """One epoch: the loss of each update, and the share of the epoch that it covers."""
+
+    def validate(self, network: nn.Module) -> float: ...
+
+
+@dataclass
+class History:
+    training: list[float] = field(default_factory=list)
+    validation: list[float] = field(default_factory=list)
+    seconds: float = 0.0
+
+    @property
+    def best_epoch(self) -> int:
+        """Counted from 1."""
+        return int(np.argmin(self.validation)) + 1
+
+
+def weights_of(network: nn.Module) -> dict[str, Block]:
+    """Plain arrays, which load on any device and need no pickle."""
+    return _blocks(network.state_dict(), "")
+
+
+def load_weights(network: nn.Module, arrays: dict[str, Block], prefix: str = "") -> None:
+    network.load_state_dict(
+        {name: torch.tensor(arrays[prefix + name].load()) for name in network.state_dict()}
+    )
+
+
+def train(
+    task: Task,
+    schedule: Schedule,
+    progress: Progress,
+    key: str,
+    on_epoch: Callable[[History], None] | None = None,
+) -> tuple[nn.Module, History]:
+    """Train, and return the network of the epoch with the lowest validation loss.
+
+    Every epoch ends in a checkpoint marked `key`. Each epoch has its own seed, so on one computer a run that
+    resumes from a checkpoint ends with the very weights of one that never stopped.
+    """
+    torch.manual_seed(schedule.seed)
+    network = task.build()
+    optimiser = torch.optim.Adam(network.parameters(), fused=next(network.parameters()).device.type != "mps")
+    history, best = History(), dict[str, Block]()
+    saved = progress.resume_from
+    if saved and saved.key == key and len(saved.state["training"]) <= schedule.epochs:
+        history, best = _resume(saved, network, optimiser)
+
+    for epoch in range(len(history.training), schedule.epochs):
+        started, text = time.perf_counter(), f"Training, epoch {epoch + 1} of {schedule.epochs}"
+        rng = np.random.default_rng([schedule.seed, epoch])
+        torch.manual_seed(int(rng.integers(2**62)))
+        optimiser.param_groups[0]["lr"] = schedule.learning_rate * schedule.drop_factor ** (
+            epoch // schedule.drop_period
+        )
+        network.train()
+        total = done = 0.0
+        for loss, share in task.losses(network, rng):
+            optimiser.zero_grad()
+            loss.backward()
+            nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
+            optimiser.step()
+            total, done = total + loss.item() * share, done + share
+            progress.step((epoch + done) / schedule.epochs, text)
+        network.eval()
+        history.training.append(total)
+        history.validation.append(task.validate(network))
+        if not math.isfinite(total + history.validation[-1]):
+            raise InputError(f"training diverged in epoch {epoch + 1}: lower learning_rate")
+        if history.best_epoch == epoch + 1:
+            best = _blocks(network.state_dict(), "best.")
+        history.seconds += time.perf_counter() - started
+        arrays = best | _blocks(network.state_dict(), "now.")
+        for index, moments in optimiser.state_dict()["state"].items():
+            arrays |= _blocks(moments, f"adam.{index}.")
+        progress.on_checkpoint(
+            Checkpoint(key=key, note=f"epoch {epoch + 1}", state=asdict(history), arrays=arrays)
+        )
+        if on_epoch:
+            on_epoch(history)
+    load_weights(network, best, "best.")
+    return network.eval(), history
+
+
+def _blocks(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, Block]:
+    return {prefix + name: Block.of(tensor.detach().cpu().numpy()) for name, tensor in tensors.items()}
+
+
+def _resume(
+    saved: Checkpoint, network: nn.Module, optimiser: torch.optim.Optimizer
+) -> tuple[History, dict[str, Block]]:
+    load_weights(network, saved.arrays, "now.")
+    moments: dict[int, dict[str, torch.Tensor]] = {}
+    for name, block in saved.arrays.items():
+        if name.startswith("adam."):
+            _, index, moment = name.split(".")
+            moments.setdefault(int(index), {})[moment] = torch.tensor(block.load())
+    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    history = History(list(saved.state["training"]), list(saved.state["validation"]), saved.state["seconds"])
+    return history, {name: block for name, block in saved.arrays.items() if name.startswith("best.")}

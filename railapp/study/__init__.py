@@ -1,0 +1,140 @@
+"""A study: every input of a project, and the one table of analyses."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+from pydantic import Field, model_validator
+
+from railapp import __version__
+from railapp.analyses import crossing, prediction, surrogate
+from railapp.analyses.crossing import CrossingSettings
+from railapp.analyses.prediction import PredictionSettings
+from railapp.analyses.surrogate import SurrogateSettings
+from railapp.errors import InputError, located, suggestion
+from railapp.model import Bridge, Sensor, Track, Train, library
+from railapp.model.fields import Spec, Text, about, fingerprint, plain
+from railapp.results import Progress, Result, Table
+
+MAX_SENSORS = 500
+
+
+@dataclass(frozen=True)
+class Analysis:
+    title: str
+    run: Callable[..., Result]
+    reads: tuple[str, ...]  # the inputs it is given besides its settings; see `Study.inputs`
+    needs: tuple[str, ...] = ()  # the earlier analyses whose results it is given
+
+
+ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of the same name in Study
+    "crossing": Analysis("Crossing", crossing.run, ("bridge", "track", "profile", "sensors", "train")),
+    "surrogate": Analysis("Surrogate", surrogate.run, ("bridge", "track", "profile", "trains")),
+    "prediction": Analysis(
+        "Prediction", prediction.run, ("bridge", "track", "profile", "train"), ("surrogate",)
+    ),
+}
+
+
+class TitleBlock(Spec):
+    """The head of the report. No result depends on it."""
+
+    title: Annotated[Text, about("Title")] = ""
+    client: Annotated[Text, about("Client")] = ""
+    reference: Annotated[Text, about("Reference")] = ""
+    revision: Annotated[Text, about("Revision")] = ""
+    prepared_by: Annotated[Text, about("Prepared by")] = ""
+    checked_by: Annotated[Text, about("Checked by")] = ""
+
+
+class Study(Spec):
+    project: Annotated[TitleBlock, about("Project")] = TitleBlock()
+    bridge: Annotated[Bridge | None, about("Bridge")] = None
+    track: Annotated[Track, about("Track")] = Track()
+    trains: Annotated[tuple[Train, ...], Field(max_length=500), about("Trains")] = ()
+    sensors: Annotated[tuple[Sensor, ...], Field(max_length=MAX_SENSORS), about("Sensors")] = ()
+    crossing: Annotated[CrossingSettings | None, about("Crossing")] = None
+    surrogate: Annotated[SurrogateSettings | None, about("Surrogate")] = None
+    prediction: Annotated[PredictionSettings | None, about("Prediction")] = None
+    records: dict[str, Table] = {}  # imported data, by the name that settings refer to
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        for kind in ("trains", "sensors"):
+            seen = set()
+            for item in getattr(self, kind):
+                if item.name.casefold() in seen:
+                    raise ValueError(f'two {kind} are named "{item.name}"')
+                seen.add(item.name.casefold())
+        if self.track.profile is not None and self.track.profile not in self.records:
+            raise ValueError(f'track.profile: "{self.track.profile}" has not been imported')
+        return self
+
+    @property
+    def analyses(self) -> list[str]:
+        """The analyses that this study sets up."""
+        return [name for name in ANALYSES if getattr(self, name) is not None]
+
+    def train(self, name: str) -> Train:
+        """One of the study's own trains, or else one from the library."""
+        own = {train.name.casefold(): train for train in self.trains}
+        if found := own.get(name.casefold()) or library.find(name):
+            return found
+        raise InputError(f'there is no train "{name}"{suggestion(name, self.train_names)}')
+
+    @property
+    def train_names(self) -> list[str]:
+        return list(dict.fromkeys([*(train.name for train in self.trains), *library.names()]))
+
+    def inputs(self, analysis: str) -> dict[str, Any]:
+        """All that an analysis depends on, other than earlier results."""
+        settings = getattr(self, analysis)
+        if settings is None:
+            raise InputError(f"the study has no [{analysis}] section")
+        derived: dict[str, Callable[[], object]] = {
+            "profile": lambda: self.records.get(self.track.profile or ""),
+            "train": lambda: self.train(settings.train),
+            "trains": lambda: tuple(map(self.train, settings.trains)),
+        }
+        found = {"settings": settings}
+        for name in ANALYSES[analysis].reads:
+            found[name] = derived[name]() if name in derived else getattr(self, name)
+            if found[name] is None and name not in derived:
+                raise InputError(f"the study has no [{name}] section")
+        return found
+
+    def fingerprint(self, analysis: str) -> str:
+        """Changes whenever an input of the analysis, or of one that it needs, changes."""
+        return fingerprint(
+            [self.inputs(analysis), [self.fingerprint(name) for name in ANALYSES[analysis].needs]]
+        )
+
+    def is_current(self, analysis: str, result: Result | None) -> bool:
+        try:
+            return result is not None and result.fingerprint == self.fingerprint(analysis)
+        except InputError:
+            return False
+
+
+def run_analysis(
+    study: Study, name: str, earlier: Mapping[str, Result] | None = None, progress: Progress | None = None
+) -> Result:
+    """Run one analysis. `earlier` holds the results that it needs, which must be up to date."""
+    with located(name):
+        inputs, needed = (
+            study.inputs(name),
+            {need: (earlier or {}).get(need) for need in ANALYSES[name].needs},
+        )
+        for need, result in needed.items():
+            if not study.is_current(need, result):
+                raise InputError(f"needs an up-to-date {need}: run that first")
+        data = {key: value for key, value in inputs.items() if key != "settings"}
+        result = ANALYSES[name].run(inputs["settings"], progress or Progress(), **data, **needed)
+    stamp = {
+        "inputs": plain(inputs),
+        "fingerprint": study.fingerprint(name),
+        "version": __version__,
+        "created": datetime.now(UTC).isoformat(timespec="seconds"),
+    }
+    return result.model_copy(update=stamp)
