@@ -1,6 +1,13 @@
-"""Where the application's own files are."""
+"""Where the application's own files are, and how it writes the user's."""
 
+import glob
 import os
+import zlib
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import BinaryIO
 from importlib.util import find_spec
 from pathlib import Path
 
@@ -33,3 +40,36 @@ def _package_folder(name: str) -> Path:
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError(name)
     return Path(spec.origin).parent
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[BinaryIO]:
+    """Write a file beside `path` that takes its place once it is whole and on the disk.
+
+    A kill, a full disk or an error leaves the old file as it was.
+    """
+    path = path.resolve()
+    if path.exists() and not os.access(path, os.W_OK):
+        raise PermissionError("the file is read-only")
+    partial = path.with_name(f"{_partial_prefix(path)}{secrets.token_hex(4)}.partial")
+    try:
+        with partial.open("x+b") as file:
+            yield file
+            file.flush()
+            os.fsync(file.fileno())
+        if path.exists():
+            shutil.copymode(path, partial)
+        partial.replace(path)
+    finally:
+        partial.unlink(missing_ok=True)
+
+
+def remove_partials(path: Path) -> None:
+    """Clear what killed writers of `path` left behind. Call it only while no one else may write there."""
+    path = path.resolve()
+    for stale in path.parent.glob(f"{glob.escape(_partial_prefix(path))}{'?' * 8}.partial"):
+        stale.unlink(missing_ok=True)
+
+
+def _partial_prefix(path: Path) -> str:
+    return f".{path.name[:20]}.{zlib.crc32(os.fsencode(path.name)):08x}."

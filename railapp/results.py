@@ -4,15 +4,18 @@ import hashlib
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from pydantic import BaseModel, ConfigDict, model_validator
+from pydantic import BaseModel, ConfigDict, Field, model_validator
 from pydantic_core import core_schema
 
 from railapp import units
 from railapp.errors import Cancelled
+
+
+CURVE_COLOURS = ("#2b7bcc", "#e06c1b", "#2f9e64", "#b052c0", "#d1403f", "#14a3b1", "#9a7b1c", "#7d8894")
 
 
 class Block:
@@ -146,6 +149,17 @@ class Figure(Plain):
             )
 
 
+def thinned(x: np.ndarray, y: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
+    """Fewer points for drawing: the lowest and highest of each bin, so that no peak is lost."""
+    size = len(y) // bins
+    if size < 3:
+        return x, y
+    whole = len(y) // size * size
+    rows, first = y[:whole].reshape(-1, size), np.arange(0, whole, size)
+    kept = np.unique(np.r_[0, first + rows.argmin(1), first + rows.argmax(1), whole - 1 : len(y)])
+    return x[kept], y[kept]
+
+
 class Value(Plain):
     """A headline figure. `name` is its key in summary.json; without a `label` it appears only there."""
 
@@ -174,7 +188,7 @@ class Result(Plain):
     headlines: tuple[Value, ...] = ()
     verdicts: tuple[Verdict, ...] = ()
     method: tuple[str, ...] = ()  # method and assumptions, a paragraph each
-    tables: dict[str, Table] = {}
+    tables: dict[Annotated[str, Field(pattern=r"^\w[\w.]*$")], Table] = {}  # a key names a CSV file
     figures: tuple[Figure, ...] = ()
     arrays: dict[str, Block] = {}  # trained weights, animation frames
     # Stamped by `railapp.study.run_analysis`:
@@ -199,7 +213,7 @@ class Result(Plain):
 class Checkpoint(Plain):
     """Where a job stood. `key` identifies the job that can go on from here."""
 
-    key: str
+    key: str = ""
     note: str
     state: dict[str, Any]
     arrays: dict[str, Block]
@@ -238,6 +252,15 @@ class Progress:
             self.on_step(start + (end - start) * fraction, text)
 
         return Progress(scaled, self.on_live, self.on_checkpoint, self.resume_from, self.stop)
+
+    def keyed(self, key: str) -> "Progress":
+        """Mark checkpoints with `key`, and resume only from one that bears it."""
+
+        def marked(checkpoint: Checkpoint) -> None:
+            self.on_checkpoint(checkpoint.model_copy(update={"key": key}))
+
+        usable = self.resume_from if self.resume_from and self.resume_from.key == key else None
+        return Progress(self.on_step, self.on_live, marked, usable, self.stop)
 
     def silent(self) -> "Progress":
         """Cancellation alone, for work that runs side by side."""

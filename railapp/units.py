@@ -49,6 +49,10 @@ def recognise(text: str) -> str | None:
     return _SPELLINGS.get(unicodedata.normalize("NFKC", text).strip().casefold())
 
 
+def dimension_of(unit: str) -> str:
+    return _UNITS[unit][0]
+
+
 def units_of(dimension: str) -> list[str]:
     return [unit for unit, (kind, _) in _UNITS.items() if kind == dimension]
 

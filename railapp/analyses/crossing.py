@@ -93,6 +93,13 @@ class CrossingSettings(Spec):
             raise ValueError("load_spreading applies to moving forces, not to the coupled model")
         return self
 
+    def applies(self, key: str) -> bool:
+        coupled = self.model == "coupled"
+        spring = coupled and self.contact == "spring"
+        return {"contact": coupled, "contact_stiffness_N_per_m": spring, "load_spreading": not coupled}.get(
+            key, True
+        )
+
 
 def motion_over(
     bridge_length_m: float,

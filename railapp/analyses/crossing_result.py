@@ -82,7 +82,6 @@ def build(
         "frame_lead": motion.at(response.frame_time)[0],
         "frame_x": x,
         "frame_deck": (response.frames @ shapes.T).astype(np.float32),
-        "frame_axles": train.axles()[0],
     }
     return Result(
         headlines=tuple(headlines),
@@ -138,7 +137,7 @@ def spectrum_figure(title: str, quantity: str, curves: list[Curve]) -> Figure:
 
 def mode_table(modes: Modes, most: int) -> Table:
     """The lowest modes; in a row of simple spans, with the span that each belongs to."""
-    order = np.argsort(modes.frequencies_hz.round(9), kind="stable")[:most]
+    order = modes.rising[:most]
     columns = [
         Column.of("mode", "", np.arange(1, len(order) + 1)),
         Column.of("frequency", "Hz", modes.frequencies_hz[order]),

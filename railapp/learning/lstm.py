@@ -16,6 +16,8 @@ from railapp.learning.device import precision
 from railapp.results import Progress
 
 WINDOW = 200
+BYTES_PER_UNIT = 64  # what the backward pass keeps for each sample, layer and unit
+_GROUP_BYTES = 700e6
 
 
 class StackedLSTM(nn.Module):
@@ -125,18 +127,35 @@ class SequenceTask:
         inputs, outputs = self.inputs[0][:1].shape[1], self.targets[0].shape[1]
         return StackedLSTM(inputs, self.units, self.layers, outputs, self.dropout).to(self.device)
 
-    def losses(self, network: nn.Module, rng: np.random.Generator) -> Iterator[tuple[Tensor, float]]:
+    def gradients(self, network: nn.Module, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
         assert isinstance(network, StackedLSTM)
         total = sum(map(len, self.targets))
         order = rng.permutation(len(self.inputs)).tolist()
         if not self.whole:
             for error, rows in self._errors(network, self._balanced(order)):
-                yield error / rows, rows / total
+                (error / rows).backward()
+                yield error.item() / rows, rows / total
             return
         for first in range(0, len(order), self.batch_size):
-            lanes = [_lane(self.inputs, [index]) for index in order[first : first + self.batch_size]]
-            errors, counts = zip(*self._errors(network, lanes), strict=True)
-            yield torch.stack(errors).sum() / sum(counts), sum(counts) / total
+            batch = sorted(order[first : first + self.batch_size], key=lambda index: len(self.inputs[index]))
+            rows, loss = sum(len(self.inputs[index]) for index in batch), 0.0
+            for group in self._groups(batch):
+                lanes = [_lane(self.inputs, [index]) for index in group]
+                part = torch.stack([error for error, _ in self._errors(network, lanes)]).sum() / rows
+                part.backward()
+                loss += part.item()
+            yield loss, rows / total
+
+    def _groups(self, batch: list[int]) -> Iterator[list[int]]:
+        """Parts of a batch whose backward pass fits in `_GROUP_BYTES`. Their gradients add up."""
+        group: list[int] = []
+        for index in batch:
+            rows = sum(len(self.inputs[member]) for member in (*group, index))
+            if group and rows * self.layers * self.units * BYTES_PER_UNIT > _GROUP_BYTES:
+                yield group
+                group = []
+            group.append(index)
+        yield group
 
     def _balanced(self, order: list[int]) -> list[Lane]:
         """Longest first onto the shortest lane; each lane then plays its sequences in the shuffled order."""
@@ -159,6 +178,14 @@ class SequenceTask:
             yield ((output - _stack(self.targets, windows, output)).square().mean(2) * real).sum(), sum(rows)
 
     def validate(self, network: nn.Module) -> float:
+        """The geometric mean, over sequences and outputs, of the squared error relative to the variance.
+
+        Under a plain mean, one resonant passage or the hardest output would choose the epoch alone.
+        """
         assert isinstance(network, StackedLSTM)
         self.latest = predict(network, self.validation_inputs, self.progress)
-        return float(np.mean((np.concatenate(self.latest) - np.concatenate(self.validation_targets)) ** 2))
+        pairs = zip(self.latest, self.validation_targets, strict=True)
+        relative = [
+            np.mean((guess - true) ** 2, axis=0) / (true.var(axis=0) + 1e-12) for guess, true in pairs
+        ]
+        return float(np.exp(np.log(np.array(relative) + 1e-12).mean()))

@@ -31,8 +31,8 @@ class Task(Protocol):
     def build(self) -> nn.Module:
         """A new network on its device."""
 
-    def losses(self, network: nn.Module, rng: np.random.Generator) -> Iterator[tuple[torch.Tensor, float]]:
-        """One epoch: the loss of each update, and the share of the epoch that it covers."""
+    def gradients(self, network: nn.Module, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
+        """One epoch. For each update, fill in the gradients and yield its loss and its share of the epoch."""
 
     def validate(self, network: nn.Module) -> float: ...
 
@@ -64,12 +64,11 @@ def train(
     task: Task,
     schedule: Schedule,
     progress: Progress,
-    key: str,
     on_epoch: Callable[[History], None] | None = None,
 ) -> tuple[nn.Module, History]:
     """Train, and return the network of the epoch with the lowest validation loss.
 
-    Every epoch ends in a checkpoint marked `key`. Each epoch has its own seed, so on one computer a run that
+    Every epoch ends in a checkpoint. Each epoch has its own seed, so on one computer a run that
     resumes from a checkpoint ends with the very weights of one that never stopped.
     """
     torch.manual_seed(schedule.seed)
@@ -77,7 +76,7 @@ def train(
     optimiser = torch.optim.Adam(network.parameters(), fused=next(network.parameters()).device.type != "mps")
     history, best = History(), dict[str, Block]()
     saved = progress.resume_from
-    if saved and saved.key == key and len(saved.state["training"]) <= schedule.epochs:
+    if saved and len(saved.state["training"]) <= schedule.epochs:
         history, best = _resume(saved, network, optimiser)
 
     for epoch in range(len(history.training), schedule.epochs):
@@ -89,12 +88,11 @@ def train(
         )
         network.train()
         total = done = 0.0
-        for loss, share in task.losses(network, rng):
-            optimiser.zero_grad()
-            loss.backward()
+        for loss, share in task.gradients(network, rng):
             nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
             optimiser.step()
-            total, done = total + loss.item() * share, done + share
+            optimiser.zero_grad()
+            total, done = total + loss * share, done + share
             progress.step((epoch + done) / schedule.epochs, text)
         network.eval()
         history.training.append(total)
@@ -107,9 +105,7 @@ def train(
         arrays = best | _blocks(network.state_dict(), "now.")
         for index, moments in optimiser.state_dict()["state"].items():
             arrays |= _blocks(moments, f"adam.{index}.")
-        progress.on_checkpoint(
-            Checkpoint(key=key, note=f"epoch {epoch + 1}", state=asdict(history), arrays=arrays)
-        )
+        progress.on_checkpoint(Checkpoint(note=f"epoch {epoch + 1}", state=asdict(history), arrays=arrays))
         if on_epoch:
             on_epoch(history)
     load_weights(network, best, "best.")

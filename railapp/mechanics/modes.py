@@ -92,6 +92,11 @@ class Modes:
         self.frequencies_hz = np.concatenate([deck.omega for deck in self.decks]) / (2 * np.pi)
         self.damping = np.concatenate([deck.damping for deck in self.decks])
 
+    @property
+    def rising(self) -> np.ndarray:
+        """The modes in order of frequency, and along the bridge where spans are alike."""
+        return np.argsort(self.frequencies_hz.round(8), kind="stable")
+
     def deck_at(self, x: float) -> int:
         """A point on a joint belongs to the deck that starts there."""
         return max(bisect_right([deck.elements[0].span.start - 1e-9 for deck in self.decks], x) - 1, 0)

@@ -77,6 +77,11 @@ class Bridge(Spec):
             raise ValueError("rayleigh_modes must be two different mode numbers")
         return self
 
+    def applies(self, key: str) -> bool:
+        return {"continuous": len(self.spans_m) > 1, "rayleigh_modes": self.damping_model == "rayleigh"}.get(
+            key, True
+        )
+
     @property
     def supports_m(self) -> tuple[float, ...]:
         return tuple(accumulate(self.spans_m, initial=0.0))

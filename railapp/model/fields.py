@@ -64,7 +64,9 @@ def about(label: str, unit: str = "", help: str = "", *, rare: bool = False, bla
 class Spec(BaseModel):
     """A frozen, validated group of inputs."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+    model_config = ConfigDict(
+        frozen=True, extra="forbid", allow_inf_nan=False, ser_json_inf_nan="constants", defer_build=True
+    )
 
     @classmethod
     def parse(cls, data: object, context: Any = None) -> Self:
@@ -74,6 +76,10 @@ class Spec(BaseModel):
         except ValidationError as error:
             problems = sorted(error.errors(), key=lambda problem: problem["type"] != "extra_forbidden")
             raise InputError(_explain(cls, problems[0])) from None
+
+    def applies(self, key: str) -> bool:
+        """Whether a field has any effect, given the others. Forms and reports leave out one that has none."""
+        return True
 
     def changed(self, **values: object) -> Self:
         """A validated copy with some values replaced."""

@@ -57,6 +57,11 @@ class Track(Spec):
             )
         return self
 
+    def applies(self, key: str) -> bool:
+        if key.startswith("profile"):
+            return self.profile is not None
+        return self.profile is None and (key == "irregularity" or self.irregularity != "none")
+
     @property
     def wavelengths_m(self) -> tuple[float, float]:
         shortest, longest = _BANDS[self.irregularity.partition("-")[0]]

@@ -8,7 +8,7 @@ from pydantic import Field, model_validator
 
 from railapp.errors import suggestion
 from railapp.model.fields import Name, Real, Spec, Whole, about, within
-from railapp.units import GRAVITY
+from railapp.units import GRAVITY, number
 
 MAX_AXLES = 2000
 Mass = Annotated[Real, within(1, 1e6)]
@@ -122,6 +122,12 @@ class Train(Spec):
     def sprung(self) -> bool:
         """Whether the train can run in the coupled model."""
         return bool(self.cars or self.suspension)
+
+    @property
+    def summary(self) -> str:
+        behind, loads = self.axles()
+        sizes = " to ".join(dict.fromkeys(number(load / 1e3) for load in (loads.min(), loads.max())))
+        return f"{len(loads)} axles of {sizes} kN over {number(behind[-1], 6)} m, {number(loads.sum() / 1e3)} kN in all"
 
     def axles(self) -> tuple[np.ndarray, np.ndarray]:
         """Distances behind the first axle in m, and static loads in N."""

@@ -23,16 +23,39 @@ MAX_SENSORS = 500
 @dataclass(frozen=True)
 class Analysis:
     title: str
+    verb: str  # on the button that runs it
+    purpose: str
     run: Callable[..., Result]
     reads: tuple[str, ...]  # the inputs it is given besides its settings; see `Study.inputs`
     needs: tuple[str, ...] = ()  # the earlier analyses whose results it is given
+    loads: tuple[str, ...] = ()  # large libraries that the window maps ahead of the import
 
 
+_MODEL = ("bridge", "track", "profile")
 ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of the same name in Study
-    "crossing": Analysis("Crossing", crossing.run, ("bridge", "track", "profile", "sensors", "train")),
-    "surrogate": Analysis("Surrogate", surrogate.run, ("bridge", "track", "profile", "trains")),
+    "crossing": Analysis(
+        "Crossing",
+        "Simulate",
+        "One train crosses the bridge once.",
+        crossing.run,
+        (*_MODEL, "sensors", "train"),
+    ),
+    "surrogate": Analysis(
+        "Surrogate",
+        "Train",
+        "An LSTM learns the response from simulated passages.",
+        surrogate.run,
+        (*_MODEL, "trains"),
+        loads=("torch",),
+    ),
     "prediction": Analysis(
-        "Prediction", prediction.run, ("bridge", "track", "profile", "train"), ("surrogate",)
+        "Prediction",
+        "Predict",
+        "The surrogate predicts a new train and speed.",
+        prediction.run,
+        (*_MODEL, "train"),
+        needs=("surrogate",),
+        loads=("torch",),
     ),
 }
 
@@ -110,6 +133,14 @@ class Study(Spec):
             [self.inputs(analysis), [self.fingerprint(name) for name in ANALYSES[analysis].needs]]
         )
 
+    def resume_key(self, analysis: str) -> str:
+        """Marks a checkpoint. A job may go on with another number of epochs, or on another device."""
+        inputs = plain(self.inputs(analysis), defaults=False)
+        inputs["settings"] = {
+            key: value for key, value in inputs["settings"].items() if key not in ("epochs", "device")
+        }
+        return fingerprint(inputs)
+
     def is_current(self, analysis: str, result: Result | None) -> bool:
         try:
             return result is not None and result.fingerprint == self.fingerprint(analysis)
@@ -130,7 +161,8 @@ def run_analysis(
             if not study.is_current(need, result):
                 raise InputError(f"needs an up-to-date {need}: run that first")
         data = {key: value for key, value in inputs.items() if key != "settings"}
-        result = ANALYSES[name].run(inputs["settings"], progress or Progress(), **data, **needed)
+        progress = (progress or Progress()).keyed(study.resume_key(name))
+        result = ANALYSES[name].run(inputs["settings"], progress, **data, **needed)
     stamp = {
         "inputs": plain(inputs),
         "fingerprint": study.fingerprint(name),

@@ -16,14 +16,12 @@ from railapp.learning.device import choose_device, device_name, has_fast_bfloat1
 from railapp.learning.metrics import score
 from railapp.learning.scaling import ZScore, fit_linear
 from railapp.model import Bridge, Track, Train
-from railapp.model.fields import fingerprint
 from railapp.results import Column, Curve, Figure, Progress, Result, Table, Value, Verdict
 from railapp.units import number
 
 _LIVE_INTERVAL_S = 0.3
 _LINEAR_STRIDE = 5  # neighbouring samples add nothing to a fit without memory
-MAX_BATCH_BYTES = 8e9
-_BYTES_PER_UNIT = 64  # what the backward pass keeps for each sample, layer and unit
+MAX_PASSAGE_BYTES = 8e9
 
 
 class Data:
@@ -55,12 +53,11 @@ class Data:
 
     def task(self, settings: SurrogateSettings, progress: Progress) -> lstm.SequenceTask:
         count, device = len(self.training), choose_device(settings.device)
-        fullest = sum(sorted(map(len, self.training))[-settings.batch_size :])
-        needed = fullest * _BYTES_PER_UNIT * settings.layers * settings.units
-        if settings.batching == "passages" and needed > MAX_BATCH_BYTES:
+        needed = max(map(len, self.training)) * lstm.BYTES_PER_UNIT * settings.layers * settings.units
+        if settings.batching == "passages" and needed > MAX_PASSAGE_BYTES:
             raise InputError(
-                f"a batch of whole passages could need {needed / 1e9:.0f} GB, over the limit of "
-                f'{MAX_BATCH_BYTES / 1e9:.0f} GB: lower batch_size, or set batching to "windows"'
+                f"an update over the longest passage would need {needed / 1e9:.0f} GB, over the limit of "
+                f'{MAX_PASSAGE_BYTES / 1e9:.0f} GB: set batching to "windows"'
             )
         return lstm.SequenceTask(
             inputs=self._loads[:count],
@@ -100,12 +97,10 @@ def train_surrogate(
         live = comparison.histories(passages.validation[index], predicted, data.validation[index], "Training")
         progress.on_live(_losses(history).joined(live))
 
-    # A run may resume with another number of epochs, or on another computer.
-    key = fingerprint([settings.changed(epochs=1, device="auto"), bridge, track, profile, trains])
     schedule = trainer.Schedule(
         settings.epochs, settings.learning_rate, settings.drop_period, settings.drop_factor, settings.seed
     )
-    network, history = trainer.train(task, schedule, progress.part(0.01, 0.995), key, show)
+    network, history = trainer.train(task, schedule, progress.part(0.01, 0.995), show)
     assert isinstance(network, lstm.StackedLSTM)
     model = Surrogate(
         network, data.inputs, data.outputs, data.linear, envelope_of(passages.training), bridge.length_m
@@ -144,7 +139,7 @@ def _losses(history: trainer.History) -> Result:
         group="Training",
         x_label="Epoch",
         x_unit="",
-        y_label="MSE of Z-scores",
+        y_label="Relative squared error",
         y_unit="",
         curves=tuple(Curve(table="loss", x="epoch", y=name, label=name) for name in series),
         log_y=True,
@@ -211,6 +206,7 @@ def _method(
         f"passages side by side ({updates}). Predictions are in float32."
     )
     yield (
-        "The linear baseline is a least-squares fit from the same inputs, with no memory. APVE is the error of the "
+        "The training loss is the mean squared error of the Z-scores; the validation loss is the geometric mean "
+        "of each passage's and output's squared error over its variance. The linear baseline is a least-squares fit from the same inputs, with no memory. APVE is the error of the "
         "largest absolute value. The model holds for this bridge and track alone."
     )

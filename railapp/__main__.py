@@ -1,0 +1,5 @@
+import sys
+
+from railapp.cli import main
+
+sys.exit(main())

@@ -1,0 +1,52 @@
+"""The first page: a new project, recent ones and the examples."""
+
+from functools import partial
+
+from railapp.gui.files import Files, recent_files
+from railapp.gui.pages.page import Page
+from railapp.gui.widgets import STRETCH, button, clear, column, label, row
+from railapp.gui.workbench import Workbench
+from railapp.study import ANALYSES
+from railapp.study.file import example
+
+
+class StartPage(Page):
+    def __init__(self, bench: Workbench, files: Files) -> None:
+        super().__init__(bench, files)
+        self._recent = column()
+        examples = [
+            button(f"{analysis.title}\n{analysis.purpose}", partial(files.open, example(name)), "entry")
+            for name, analysis in ANALYSES.items()
+        ]
+        lists = row(
+            column(label("Recent projects", "heading"), self._recent, STRETCH),
+            column(label("Examples on a 32 m girder", "heading"), *examples, STRETCH),
+        )
+        lists.setSpacing(32)
+        lists.setStretch(0, 1)
+        lists.setStretch(1, 1)
+        layout = column(
+            label("RailApp", "title"),
+            label(
+                "Describe a bridge once, then simulate trains on it, train a surrogate and hand in a report.",
+                "faint",
+            ),
+            row(button("New project", files.new, "primary"), button("Open…", files.open), STRETCH),
+            lists,
+            grow=lists,
+        )
+        layout.setContentsMargins(40, 30, 40, 20)
+        layout.setSpacing(16)
+        self.setLayout(layout)
+
+    def refresh(self) -> None:
+        clear(self._recent)
+        for path in recent_files():
+            folder = str(path.parent) if len(str(path.parent)) < 60 else f"…{str(path.parent)[-58:]}"
+            self._recent.addWidget(
+                button(f"{path.stem[:60]}\n{folder}", partial(self.files.open, path), "entry")
+            )
+        if not self._recent.count():
+            self._recent.addWidget(
+                label("None yet. You can also drop a project or a study on this window.", "faint")
+            )

@@ -1,0 +1,97 @@
+"""The workspace that any analysis gets: its settings, a Run button and its result."""
+
+from typing import Any
+
+from PySide6.QtWidgets import QWidget
+
+from railapp.gui import dialogs
+from railapp.gui.files import Files
+from railapp.gui.forms import Form
+from railapp.gui.pages.page import Page
+from railapp.gui.result_view import ResultView
+from railapp.gui.widgets import button, label, row, scrolling
+from railapp.gui.workbench import Workbench
+from railapp.model.fields import describe
+from railapp.results import Result
+from railapp.study import ANALYSES, Study
+
+STARTERS: dict[str, dict[str, Any]] = {  # what the form first shows for settings that have no default
+    "crossing": {"train": "HSLM-A1", "speed_kmh": 200},
+    "prediction": {"train": "ICE-6-cars-2.3m", "speed_kmh": 50},
+}
+
+
+class Workspace(Page):
+    def __init__(self, bench: Workbench, files: Files, name: str, above_plots: QWidget | None = None) -> None:
+        super().__init__(bench, files)
+        self.name, self._analysis = name, ANALYSES[name]
+        spec = describe(Study)[name].kind
+        self._starter = spec.parse(STARTERS.get(name, {}))
+        self._live: Result | None = None
+        self.form = Form(self.document, self._analysis.title, spec, self._apply)
+        self.view = ResultView(bench, above_plots)
+        self.run_button = button("", self.run, "primary", "F5")
+        self._restart = button("Start over", lambda: self.run(resume=False))
+        self._remove = button(
+            "Remove", self._forget, tip="Take this analysis and its result out of the project"
+        )
+        side = scrolling(label(self._analysis.purpose, "faint"), self.form)
+        buttons = row(self.run_button, self._restart, self._remove, grow=self.run_button)
+        self.lay_out(self._analysis.title, [side, buttons], self.view, grow=side)
+        bench.live.connect(self._show_live)
+        bench.jobs.changed.connect(self._end_live)
+
+    def _apply(self, settings: object) -> None:
+        if getattr(self.document.study, self.name) is not None or settings != self._starter:
+            self.document.edit(**{self.name: settings})
+
+    def refresh(self) -> None:
+        project, verb = self.document.project, self._analysis.verb
+        settings, stopped = getattr(project.study, self.name), project.checkpoints.get(self.name)
+        running = self.bench.is_running(self.name)
+        self.form.show_spec(settings or self._starter)
+        resumable = stopped is not None and not running and project.can_resume(self.name)
+        self.run_button.setText(f"Resume after {stopped.note}" if stopped and resumable else verb)
+        self._restart.setVisible(resumable)
+        self._remove.setVisible(settings is not None)
+        for widget in (self.run_button, self._restart, self._remove):
+            widget.setEnabled(self.bench.jobs.job is None)
+
+        missing = [ANALYSES[need].title for need in self._analysis.needs if project.state(need) != "current"]
+        if project.study.bridge is None and "bridge" in self._analysis.reads:
+            advice = "Describe the bridge first, on the Bridge page."
+        elif missing:
+            advice = f"This needs an up-to-date result from {missing[0]}. Run that first."
+        else:
+            advice = f"Check the settings and press {self.run_button.text()} (F5)."
+        self.view.empty.setText("Working…" if running else advice)
+        if self._live:
+            self.view.show_result(self._live)
+        else:
+            outdated = project.state(self.name) == "outdated"
+            banner = f"Out of date: the inputs have changed since this result. {advice}" if outdated else ""
+            self.view.show_result(project.results.get(self.name), banner)
+
+    def run(self, resume: bool = True) -> None:
+        if self.bench.jobs.job is None and self.bench.ready():
+            self.document.edit(**{self.name: getattr(self.document.study, self.name) or self._starter})
+            self.bench.run(self.name, resume=resume)
+
+    def _show_live(self, name: str, result: Result) -> None:
+        if name == self.name:
+            self._live = result
+            self._refresh_in_view()
+
+    def _end_live(self) -> None:
+        if self._live and not self.bench.is_running(self.name):
+            self._live = None
+            self._refresh_in_view()
+
+    def _forget(self) -> None:
+        question = f"Remove {self._analysis.title} and its result? Undo brings back the settings alone."
+        if (
+            self.name not in self.document.project.results
+            or dialogs.ask(self, question, "Remove", "Cancel") == "Remove"
+        ):
+            self.form.forget()
+            self.document.update(self.document.project.without(self.name))

@@ -1,0 +1,209 @@
+"""A `Figure` on screen, with a legend, a cursor read-out, zoom, copy and save."""
+
+from html import escape
+from itertools import zip_longest
+
+import numpy as np
+import pyqtgraph as pg
+from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtGui import QAction, QColor
+from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, QToolButton
+
+from railapp.errors import located
+from railapp.gui import dialogs, theme
+from railapp.gui.jobs import Job
+from railapp.gui.tables import cell_text
+from railapp.gui.widgets import column, label, row
+from railapp.gui.workbench import Workbench
+from railapp.paths import replacing
+from railapp.results import CURVE_COLOURS, Figure, Progress, Table, thinned
+from railapp.units import heading, number, pretty
+
+_SMOOTHED_POINTS = 3000  # anti-aliasing is slow beyond this many
+
+
+class _Axis(pg.AxisItem):
+    def logTickStrings(self, values: list[float], _scale: float, _spacing: float) -> list[str]:
+        """Label the decades alone, unless few of them show."""
+        few = self.range[1] - self.range[0] < 1.5
+        return [number(10**value, 2) if few or abs(value - round(value)) < 1e-6 else "" for value in values]
+
+    def logTickValues(self, low: float, high: float, size: float, ticks: list[object]) -> list[object]:
+        if high - low < 1.5:
+            return list(super().logTickValues(low, high, size, ticks))
+        stride = int((high - low) * 22 / max(size, 1)) + 1
+        return [
+            (
+                1.0,
+                [
+                    float(power)
+                    for power in range(int(np.ceil(low)), int(np.floor(high)) + 1)
+                    if power % stride == 0
+                ],
+            )
+        ]
+
+
+class Plot(QFrame):
+    def __init__(self, bench: Workbench) -> None:
+        super().__init__()
+        self.setProperty("role", "card")
+        self._bench = bench
+        self._figure: Figure | None = None
+        self._tables: dict[str, Table] = {}
+        self._series: list[tuple[np.ndarray, np.ndarray]] = []
+        self._lines: list[pg.PlotCurveItem | pg.ScatterPlotItem] = []
+        self._title = label(role="heading", wrap=False)
+        self.legend = QLabel(textFormat=Qt.TextFormat.RichText, alignment=Qt.AlignmentFlag.AlignRight)
+        self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
+        self._canvas = pg.PlotWidget(
+            enableMenu=False, axisItems={"left": _Axis("left"), "bottom": _Axis("bottom")}
+        )
+        self._item = self._canvas.getPlotItem()
+        self._item.hideButtons()
+        self._item.showGrid(x=True, y=True, alpha=0.12)
+        self._item.getAxis("left").setWidth(62)
+        self._view = self._item.getViewBox()
+        self._view.setMouseEnabled(x=True, y=False)
+        self._view.disableAutoRange()
+        self._view.sigXRangeChanged.connect(self._draw_visible)
+        self._cursor = pg.InfiniteLine()
+        self._item.addItem(self._cursor, ignoreBounds=True)
+        self._canvas.scene().sigMouseMoved.connect(self._hover)
+        self._canvas.scene().sigMouseClicked.connect(lambda event: event.double() and self.reset_zoom())
+        self._canvas.setToolTip("Wheel to zoom, drag to pan, double-click to reset")
+
+        menu = QMenu(self)
+        for text, act in (
+            ("Reset zoom", self.reset_zoom),
+            ("Copy image", lambda: QApplication.clipboard().setPixmap(self.grab())),
+            ("Copy data", self.copy_data),
+            ("Save image…", self.save_image),
+        ):
+            action = QAction(text, self)
+            action.triggered.connect(act)
+            menu.addAction(action)
+            self.addAction(action)
+        self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
+        more = QToolButton(text="⋯", autoRaise=True, toolTip="Copy or save", accessibleName="Plot menu")
+        more.clicked.connect(lambda: menu.popup(more.mapToGlobal(more.rect().bottomLeft())))
+        more.setFixedHeight(self.fontMetrics().height() + 4)
+        layout = column(
+            row(self._title, self.legend, more, grow=self.legend), self._canvas, grow=self._canvas
+        )
+        layout.setContentsMargins(8, 4, 6, 2)
+        layout.setSpacing(0)
+        self.setLayout(layout)
+        self.setMinimumHeight(120)
+        theme.current.changed.connect(self._recolour)
+        self._recolour()
+
+    def _recolour(self) -> None:
+        colours = theme.current.colours
+        self._canvas.setBackground(colours.base)
+        self._cursor.setPen(pg.mkPen(colours.faint, style=Qt.PenStyle.DashLine))
+        for side in ("left", "bottom"):
+            axis = self._item.getAxis(side)
+            axis.setPen(colours.faint)
+            axis.setTextPen(colours.faint)
+            axis.enableAutoSIPrefix(False)
+            axis.setStyle(maxTickLevel=1 if side == "bottom" else 0, hideOverlappingLabels=side == "bottom")
+
+    def show_figure(self, figure: Figure, tables: dict[str, Table]) -> None:
+        self._figure, self._tables = figure, tables
+        self._series = [(x, y) for _, x, y in figure.series(tables)]
+        self._title.setText(figure.title)
+        for line in self._lines:
+            self._item.removeItem(line)
+        self._lines = []
+        for index, (curve, (x, _)) in enumerate(zip(figure.curves, self._series, strict=True)):
+            colour = QColor(CURVE_COLOURS[index % len(CURVE_COLOURS)])
+            style = Qt.PenStyle.DashLine if curve.style == "dashed" else Qt.PenStyle.SolidLine
+            if curve.style == "points" or len(x) == 1:
+                self._lines.append(pg.ScatterPlotItem(pen=None, brush=colour, size=6))
+            else:
+                self._lines.append(pg.PlotCurveItem(pen=pg.mkPen(colour, style=style)))
+            self._item.addItem(self._lines[-1])
+        self._item.getAxis("left").setLogMode(figure.log_y)
+        self._item.setLabel("bottom", escape(heading(figure.x_label, pretty(figure.x_unit))))
+        short = self.height() < 200 and figure.y_unit and figure.y_label.casefold() in figure.title.casefold()
+        self._item.setLabel(
+            "left", escape(pretty(figure.y_unit) if short else heading(figure.y_label, pretty(figure.y_unit)))
+        )
+        self.mark(None)
+        self.reset_zoom()
+
+    def reset_zoom(self) -> None:
+        if filled := [x for x, _ in self._series if len(x)]:
+            self._view.setXRange(min(x.min() for x in filled), max(x.max() for x in filled), padding=0.01)
+        self._draw_visible()
+
+    def _draw_visible(self) -> None:
+        """Draw about two points for each pixel of the range in view, keeping every peak."""
+        if self._figure is None:
+            return
+        (left, right), limits = self._view.viewRange()[0], []
+        for line, (x, y) in zip(self._lines, self._series, strict=True):
+            if isinstance(line, pg.PlotCurveItem):
+                seen = slice(max(int(np.searchsorted(x, left)) - 1, 0), int(np.searchsorted(x, right)) + 1)
+                x, y = thinned(x[seen], y[seen], 1000)
+            y = np.log10(np.maximum(y, 1e-30)) if self._figure.log_y else y
+            line.setData(x, y, antialias=len(x) < _SMOOTHED_POINTS)
+            limits += [y.min(), y.max()] if len(y) else []
+        if limits and np.isfinite(limits).all():
+            self._view.setYRange(min(limits), max(limits), padding=0.06)
+
+    def mark(self, at: float | None) -> None:
+        """Put the cursor at `at`, and read the curves off there."""
+        if self._figure is None:
+            return
+        self._cursor.setVisible(at is not None)
+        self._cursor.setPos(at or 0)
+        parts = [] if at is None else [escape(f"{number(at)} {pretty(self._figure.x_unit)}")]
+        for index, (curve, (x, y)) in enumerate(zip(self._figure.curves, self._series, strict=True)):
+            near = min(int(np.searchsorted(x, at or 0)), len(x) - 1)
+            near -= int(near > 0 and at is not None and at - x[near - 1] < x[near] - at)
+            value = "" if at is None or near < 0 else f" {number(y[near])}"
+            colour = CURVE_COLOURS[index % len(CURVE_COLOURS)]
+            parts.append(f'<span style="color:{colour}">■</span> {escape(curve.label)}{value}')
+        self.legend.setText("&nbsp;&nbsp; ".join(parts))
+
+    def follow_time(self, time: float) -> None:
+        if self._figure and self._figure.x_label == "Time":
+            self.mark(time)
+
+    def _hover(self, point: QPointF) -> None:
+        self.mark(
+            self._view.mapSceneToView(point).x() if self._view.sceneBoundingRect().contains(point) else None
+        )
+
+    def leaveEvent(self, event: QEvent) -> None:
+        self.mark(None)
+
+    def copy_data(self) -> None:
+        if self._figure is None:
+            return
+        figure, columns = self._figure, list[list[object]]()
+        for index, (curve, (x, y)) in enumerate(zip(figure.curves, self._series, strict=True)):
+            if index == 0 or not np.array_equal(x, self._series[0][0]):
+                columns.append([heading(figure.x_label, figure.x_unit), *x.tolist()])
+            columns.append([heading(curve.label, figure.y_unit), *y.tolist()])
+        QApplication.clipboard().setText(
+            "".join("\t".join(map(cell_text, line)) + "\n" for line in zip_longest(*columns))
+        )
+
+    def save_image(self) -> None:
+        figure, tables = self._figure, self._tables
+        path = dialogs.file_to_save(self, "Save image", "Images (*.png *.svg *.pdf)", "plot.png")
+        if figure is None or path is None:
+            return
+
+        def work(_: Progress) -> None:
+            from railapp.report.figures import draw
+
+            with located(path), replacing(path) as file:
+                file.write(draw(figure, tables, path.suffix[1:].casefold()))
+
+        self._bench.jobs.start(
+            Job(f"Writing {path.name}", work, lambda _: self._bench.said.emit(f"Wrote {path}"))
+        )

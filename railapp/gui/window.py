@@ -1,0 +1,209 @@
+"""The main window: menus, the navigation rail, the pages and the job bar."""
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtCore import QSize, Qt, QUrl
+from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMainWindow, QMenu, QStackedWidget, QTextBrowser
+
+from railapp import __version__
+from railapp.gui import dialogs, theme
+from railapp.gui.files import Files
+from railapp.gui.jobs import JobBar
+from railapp.gui.pages.bridge import BridgePage
+from railapp.gui.pages.crossing import CrossingPage
+from railapp.gui.pages.page import Page
+from railapp.gui.pages.report import ReportPage
+from railapp.gui.pages.sensors import SensorsPage
+from railapp.gui.pages.start import StartPage
+from railapp.gui.pages.track import TrackPage
+from railapp.gui.pages.trains import TrainsPage
+from railapp.gui.pages.workspace import Workspace
+from railapp.gui.widgets import boxed, row
+from railapp.gui.workbench import Workbench
+from railapp.paths import DOCS
+from railapp.readers.table import TABLE_SUFFIXES
+from railapp.study import ANALYSES
+
+_Key = QKeySequence.StandardKey
+_NAME = Qt.ItemDataRole.UserRole
+_RAIL = {
+    "": ["start"],
+    "MODEL": ["bridge", "track", "trains", "sensors"],
+    "ANALYSES": list(ANALYSES),
+    "OUTPUT": ["report"],
+}
+_PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without a page gets a plain Workspace
+    "start": StartPage,
+    "bridge": BridgePage,
+    "track": TrackPage,
+    "trains": TrainsPage,
+    "sensors": SensorsPage,
+    "crossing": CrossingPage,
+    "report": ReportPage,
+}
+_ICONS = {
+    "start": "home-outline",
+    "bridge": "bridge",
+    "track": "fence",
+    "trains": "train",
+    "sensors": "access-point",
+    "crossing": "sine-wave",
+    "surrogate": "brain",
+    "report": "file-document-outline",
+}
+
+
+class MainWindow(QMainWindow):
+    def __init__(self) -> None:
+        super().__init__()
+        theme.current.apply(str(theme.preferences().value("theme", "system")))
+        self.workbench = bench = Workbench(self)
+        self.document, self.files = bench.document, Files(bench)
+        self._pages: dict[str, Page] = {}
+        self._stack, self.rail = QStackedWidget(), QListWidget(objectName="rail", iconSize=QSize(18, 18))
+        self.rail.setFixedWidth(150)
+        self.rail.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
+        self._items: dict[str, QListWidgetItem] = {}
+        for group, names in _RAIL.items():
+            if group:
+                QListWidgetItem(group, self.rail).setFlags(Qt.ItemFlag.NoItemFlags)
+            for name in names:
+                self._items[name] = QListWidgetItem(
+                    ANALYSES[name].title if name in ANALYSES else name.title(), self.rail
+                )
+                self._items[name].setData(_NAME, name)
+        self.rail.currentItemChanged.connect(
+            lambda item: self._stack.setCurrentWidget(self.page(item.data(_NAME)))
+        )
+        layout = row(self.rail, self._stack, grow=self._stack)
+        layout.setSpacing(0)
+        self.setCentralWidget(boxed(layout))
+        self.job_bar = JobBar(bench.jobs)
+        self.statusBar().addWidget(self.job_bar, 1)
+        self.statusBar().setSizeGripEnabled(False)
+        self._add_menus()
+
+        bench.said.connect(self.job_bar.say)
+        bench.wanted.connect(self.go_to)
+        for signal in (self.document.changed, self.files.changed, theme.current.changed):
+            signal.connect(self._refresh)
+        self.setAcceptDrops(True)
+        self.setWindowIcon(theme.current.icon("bridge", theme.THEMES["light"].accent))
+        self.resize(QSize(1366, 768).boundedTo(self.screen().availableSize()))
+        self.go_to("start")
+        self._refresh()
+
+    def page(self, name: str) -> Any:
+        """Pages are built when they are first wanted."""
+        if name not in self._pages:
+            self._pages[name] = _PAGES.get(name, partial(Workspace, name=name))(self.workbench, self.files)
+            self._stack.addWidget(self._pages[name])
+        return self._pages[name]
+
+    def go_to(self, name: str) -> None:
+        self.rail.setCurrentItem(self._items[name])
+
+    def _add_menus(self) -> None:
+        def add(
+            menu: QMenu, text: str, act: Callable[[], object], *keys: str | QKeySequence.StandardKey
+        ) -> QAction:
+            action = menu.addAction(text)
+            action.setShortcuts(list(dict.fromkeys(QKeySequence(key) for key in keys)))
+            action.triggered.connect(lambda: act())
+            return action
+
+        files, menu = self.files, self.menuBar().addMenu("&File")
+        add(menu, "&New", files.new, _Key.New)
+        add(menu, "&Open…", files.open, _Key.Open)
+        add(menu, "&Save", files.save, _Key.Save)
+        add(menu, "Save &As…", files.save_as, "Ctrl+Shift+S")
+        menu.addSeparator()
+        add(menu, "Import trained &model…", files.import_model)
+        add(menu, "Export &trained model…", files.export_model)
+        add(menu, "Export st&udy…", files.export_study)
+        add(menu, "Export &PDF report…", files.export_pdf, "Ctrl+P")
+        add(menu, "Export &CSV tables…", files.export_tables, "Ctrl+E")
+        menu.addSeparator()
+        add(menu, "&Quit", self.close, "Ctrl+Q")
+        menu = self.menuBar().addMenu("&Edit")
+        self._undo = add(menu, "&Undo", self.document.undo, _Key.Undo)
+        self._redo = add(menu, "&Redo", self.document.redo, "Ctrl+Shift+Z", "Ctrl+Y")
+        menu = self.menuBar().addMenu("&Run")
+        add(
+            menu,
+            "&Run this page",
+            lambda: self.page(self.rail.currentItem().data(_NAME)).run(),
+            "F5",
+            "Ctrl+R",
+        )
+        add(menu, "&Cancel the job", self.job_bar.cancel.click, "Esc")
+        menu = self.menuBar().addMenu("&View")
+        for number, (name, item) in enumerate(self._items.items(), start=1):
+            add(menu, item.text(), partial(self.go_to, name), *[f"Ctrl+{number}"] * (number < 10))
+        menu.addSeparator()
+        themes = QActionGroup(self)
+        for name in ("system", *theme.THEMES):
+            action = themes.addAction(add(menu, f"{name.title()} theme", partial(self.set_theme, name)))
+            action.setCheckable(True)
+            action.setChecked(name == theme.preferences().value("theme", "system"))
+        menu = self.menuBar().addMenu("&Help")
+        add(menu, "&Manual", self._show_manual, "F1")
+        add(menu, "&About", lambda: dialogs.tell(self, f"RailApp {__version__}\n\nLog: {dialogs.log_file()}"))
+
+    def set_theme(self, name: str) -> None:
+        theme.preferences().setValue("theme", name)
+        theme.current.apply(name)
+
+    def _show_manual(self) -> None:
+        browser = QTextBrowser(self)
+        browser.setWindowFlag(Qt.WindowType.Window)
+        browser.setAttribute(Qt.WidgetAttribute.WA_DeleteOnClose)
+        browser.setWindowTitle("RailApp manual (Alt+Left goes back)")
+        browser.setSource(QUrl.fromLocalFile(DOCS / "window.md"))
+        browser.resize(900, 700)
+        browser.show()
+
+    def _refresh(self) -> None:
+        self.setWindowTitle(f"{self.files.name.replace('[*]', '')}[*] – RailApp")
+        self.setWindowModified(self.document.modified)
+        self._undo.setEnabled(self.document.can_undo)
+        self._redo.setEnabled(self.document.can_redo)
+        for name, item in self._items.items():
+            outdated = name in ANALYSES and self.document.project.state(name) == "outdated"
+            look = (
+                ("alert-outline", theme.current.colours.warning)
+                if outdated
+                else (_ICONS.get(name, "chart-line"), theme.current.colours.faint)
+            )
+            if item.data(_NAME + 1) != "".join(look):
+                item.setData(_NAME + 1, "".join(look))
+                item.setIcon(theme.current.icon(*look))
+                item.setToolTip("The result is out of date" if outdated else "")
+
+    def dragEnterEvent(self, event: QDragEnterEvent) -> None:
+        if any(url.isLocalFile() for url in event.mimeData().urls()):
+            event.acceptProposedAction()
+
+    def dropEvent(self, event: QDropEvent) -> None:
+        """A table is a profile on the Track page and an axle table anywhere else; other files are opened."""
+        paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
+        tables = [path for path in paths if path.suffix.casefold() in TABLE_SUFFIXES]
+        if not tables:
+            self.files.open(paths[0])
+        elif self.rail.currentItem() is self._items["track"]:
+            self.page("track").import_file(tables[0])
+        else:
+            self.go_to("trains")
+            for path in tables:
+                self.page("trains").import_source(path)
+
+    def closeEvent(self, event: QCloseEvent) -> None:
+        event.setAccepted(self.files.may_leave())
+        if event.isAccepted():
+            self.setEnabled(False)
+            self.job_bar.say("Closing…")
+            self.files.close()

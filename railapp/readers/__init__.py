@@ -1,0 +1,1 @@
+"""Users' files. `table` is the one reader; the other modules say what its columns mean."""

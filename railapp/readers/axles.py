@@ -1,0 +1,79 @@
+"""Trains from an axle table."""
+
+import numpy as np
+
+from railapp.errors import InputError, located
+from railapp.model import Train
+from railapp.readers.table import Sheet
+
+_POSITION = {
+    "position", "axle position", "pos", "x", "offset", "axle offset", "coordinate", "distance",
+    "distance from first axle", "distance behind first axle", "cumulative distance",
+}  # fmt: skip
+_SPACING = {"spacing", "axle spacing", "gap", "distance to previous axle", "distance to next axle"}
+_LOAD = {
+    "load",
+    "axle load",
+    "axleload",
+    "p",
+    "force",
+    "axle force",
+    "weight",
+    "axle weight",
+    "mass",
+    "axle mass",
+}
+_NUMBER = {"axle", "axle no", "axle number", "no"}
+
+
+def trains_in(sheet: Sheet, name: str) -> list[Train]:
+    """The table's train, called `name`; or its several trains, where a "train" column tells them apart."""
+    loads = sheet.measured(sheet.require(_LOAD, "load [kN]"), "N")
+    spacing = sheet.find(_SPACING) if sheet.find(_POSITION) is None else None
+    if spacing is None:
+        lengths = sheet.measured(sheet.require(_POSITION, "position [m]"), "m")
+    else:
+        lengths = sheet.measured(spacing, "m", blank=0.0)
+
+    names = _train_names(sheet, name)
+    numbered = sheet.find(_NUMBER)
+    labels = [] if numbered is None else sheet.texts(numbered)
+    order = (
+        np.argsort([int(label) for label in labels], kind="stable") if all(map(str.isdecimal, labels)) else []
+    )
+    trains = []
+    for own in dict.fromkeys(names):
+        rows = [row for row in (order if len(order) else range(len(names))) if names[row] == own]
+        with located(f'train "{own}"'):
+            positions = lengths[rows] if spacing is None else _positions(lengths[rows])
+            values = {
+                "positions_m": (positions - positions[0]).round(9).tolist(),
+                "loads_N": loads[rows].round(6).tolist(),
+            }
+            for row, gap in zip(rows[1:], np.diff(positions), strict=True):
+                if gap <= 0:
+                    raise InputError(
+                        f"line {sheet.rows[row].line}: this axle is not behind the one before it; "
+                        'positions run from the first axle, and distances between axles go under "spacing [m]"'
+                    )
+            trains.append(Train.parse({"name": own, **values}))
+    return trains
+
+
+def _train_names(sheet: Sheet, default: str) -> list[str]:
+    """An empty cell continues the train above, as under a merged cell."""
+    column, first_spelling = sheet.find({"train", "train name"}), dict[str, str]()
+    names = [default]
+    for text in [""] * len(sheet.rows) if column is None else sheet.texts(column):
+        names.append(first_spelling.setdefault(text.casefold(), text) if text else names[-1])
+    return names[1:]
+
+
+def _positions(spacings: np.ndarray) -> np.ndarray:
+    if spacings[0] == 0:
+        return np.cumsum(spacings)
+    if spacings[-1] == 0:
+        return np.cumsum(np.roll(spacings, 1))
+    raise InputError(
+        "a spacing could be to the axle ahead or the one behind: leave the first or the last one empty"
+    )

@@ -1,0 +1,107 @@
+"""Figures as vector graphics for print."""
+
+import io
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+
+import matplotlib
+import numpy as np
+from matplotlib import font_manager
+from matplotlib.figure import Figure as Canvas
+from matplotlib.patches import Rectangle
+from matplotlib.ticker import FuncFormatter, NullFormatter
+
+from railapp.model import Bridge, Sensor
+from railapp.paths import FONT_FAMILIES, font_files
+from railapp.results import CURVE_COLOURS, Figure, Table, thinned
+from railapp.units import heading, number, pretty
+
+_WIDTH_IN = 6.7
+_MAX_LEGEND = 24
+
+
+@cache
+def _register_fonts() -> None:
+    for path in font_files():
+        font_manager.fontManager.addfont(path)
+
+
+@contextmanager
+def _canvas(height_in: float) -> Iterator[Canvas]:
+    _register_fonts()
+    style = {
+        "font.family": [*FONT_FAMILIES, "DejaVu Sans"],
+        "font.size": 8,
+        "text.parse_math": False,  # users' names may hold dollar signs
+        "axes.spines.top": False,
+        "axes.spines.right": False,
+        "axes.linewidth": 0.6,
+        "axes.formatter.useoffset": False,
+        "grid.color": "#e2e5e9",
+        "grid.linewidth": 0.5,
+        "svg.hashsalt": "railapp",
+    }
+    with matplotlib.rc_context(style):  # type: ignore[arg-type]
+        yield Canvas(figsize=(_WIDTH_IN, height_in), layout="constrained")
+
+
+def _save(canvas: Canvas, kind: str) -> bytes:
+    buffer = io.BytesIO()
+    canvas.savefig(buffer, format=kind, dpi=200)
+    return buffer.getvalue()
+
+
+def draw(figure: Figure, tables: dict[str, Table], kind: str = "svg") -> bytes:
+    """`kind` is svg, pdf or png."""
+    with _canvas(2.35) as canvas:
+        axes, lines = canvas.subplots(), []
+        for index, (curve, x, y) in enumerate(figure.series(tables)):
+            shape = "o" if len(x) == 1 else {"line": "-", "dashed": "--", "points": "o"}[curve.style]
+            colour = CURVE_COLOURS[index % len(CURVE_COLOURS)]
+            lines += axes.plot(*thinned(x, y, 2000), shape, color=colour, linewidth=0.7, markersize=3)
+        if figure.log_y:
+            axes.set_yscale("log")
+            axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
+            low, high = axes.get_ylim()
+            minor = FuncFormatter(lambda value, _: number(value)) if high < 10 * low else NullFormatter()
+            axes.yaxis.set_minor_formatter(minor)
+        axes.set_xlabel(heading(figure.x_label, pretty(figure.x_unit)))
+        axes.set_ylabel(heading(figure.y_label, pretty(figure.y_unit)))
+        axes.margins(x=0)
+        axes.grid()
+        labels = [curve.label for curve in figure.curves][:_MAX_LEGEND]
+        columns = max(min(90 // (max(map(len, labels)) + 6), 6), 1)
+        canvas.legend(lines[:_MAX_LEGEND], labels, loc="outside upper right", ncols=columns, frameon=False)
+        return _save(canvas, kind)
+
+
+def draw_bridge(bridge: Bridge, sensors: Sequence[Sensor]) -> bytes:
+    """An elevation, to scale along the track, with the sensors numbered as in their table."""
+    with _canvas(1.15) as canvas:
+        axes, supports = canvas.subplots(), np.array(bridge.supports_m)
+        for start, length in zip(supports, bridge.spans_m, strict=False):
+            edge = "none" if bridge.continuous else "white"
+            axes.add_patch(Rectangle((start, 0), length, 0.2, facecolor="#8793a1", edgecolor=edge))
+            if length > bridge.length_m / 14:
+                axes.text(start + length / 2, -0.3, f"{length:g} m", ha="center", va="center")
+        for x, stiffness in zip(supports, bridge.each("support_stiffness_N_per_m"), strict=True):
+            axes.plot(
+                x,
+                -0.13,
+                "^",
+                markersize=9,
+                color="#39434f",
+                markerfacecolor=None if np.isinf(stiffness) else "w",
+            )
+        places: dict[float, list[str]] = {}
+        for index, sensor in enumerate(sensors, start=1):
+            places.setdefault(sensor.position_m, []).append(str(index))
+        for x, labels in places.items():
+            axes.plot(x, 0.31, "v", markersize=5, color=CURVE_COLOURS[1])
+            if len(places) <= 25:
+                axes.text(x, 0.45, ", ".join(labels), ha="center", color=CURVE_COLOURS[1])
+        axes.set(xlim=(-0.04 * bridge.length_m, 1.04 * bridge.length_m), ylim=(-0.45, 0.7), yticks=[])
+        axes.set_xlabel("Position in the direction of travel [m]")
+        axes.spines["left"].set_visible(False)
+        return _save(canvas, "svg")

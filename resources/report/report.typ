@@ -1,0 +1,135 @@
+// Lays out the data that railapp/report/pdf.py prepares. Strings from it are only ever set as text.
+#let data = json("data.json")
+#let ink = rgb("#1d2733")
+#let accent = rgb("#1f5f9e")
+#let faint = rgb("#5d6875")
+#let rule = 0.4pt + rgb("#c5ccd4")
+#let levels = (
+  pass: ("OK", rgb("#1d7a46")),
+  fail: ("FAIL", rgb("#b3261e")),
+  warning: ("WARNING", rgb("#9a5b00")),
+  note: ("NOTE", faint),
+)
+
+#set document(title: data.title, author: data.prepared_by)
+#set text(font: data.fonts, size: 9.5pt, fill: ink, number-width: "tabular")
+#set par(leading: 0.55em, spacing: 0.9em)
+#set page(
+  paper: "a4",
+  margin: (x: 20mm, top: 22mm, bottom: 20mm),
+  header: context if counter(page).get().first() > 1 {
+    set text(8pt, fill: faint)
+    grid(columns: (1fr, auto), gutter: 1em, data.title, data.reference)
+  },
+  footer: context {
+    set text(8pt, fill: faint)
+    [RailApp #data.version · input fingerprint #data.fingerprint #h(1fr) Page #counter(page).display("1 of 1", both: true)]
+  },
+)
+#set heading(numbering: "1.1")
+#show heading: set text(weight: 600)
+#show heading.where(level: 1): set text(14pt, fill: accent)
+#show heading.where(level: 1): set block(above: 1.6em, below: 0.9em)
+#show heading.where(level: 2): set text(10.5pt)
+#show heading.where(level: 2): set block(above: 1.5em, below: 0.8em)
+#show figure.caption: set text(8.5pt, fill: faint)
+
+// A name without spaces must still wrap inside its cell.
+#show regex("\S{22,}"): word => word.text.clusters().join(sym.zws)
+
+#let findings(part) = {
+  if part.values.len() > 0 {
+    grid(
+      columns: (1fr,) * 4,
+      gutter: 4pt,
+      ..part.values.map(((label, value)) => grid.cell(fill: rgb("#f0f3f7"), inset: 6pt, breakable: false)[
+        #text(7.5pt, fill: faint, label) \ #text(11pt, weight: 600, value)
+      ]),
+    )
+  }
+  for verdict in part.verdicts {
+    let (word, colour) = levels.at(verdict.level)
+    block(spacing: 0.7em, breakable: false, grid(
+      columns: (17mm, 1fr),
+      pad(top: 1pt, text(8pt, weight: 600, fill: colour, word)), verdict.text,
+    ))
+  }
+}
+
+#let pairs(part) = {
+  if part.title != "" { heading(level: 2, part.title) }
+  set text(8.5pt)
+  let long = part.pairs.any(((_, value)) => value.len() > 60)
+  let half = if long { part.pairs.len() } else { calc.ceil(part.pairs.len() / 2) }
+  let list(pairs) = table(
+    columns: (1fr, if long { 3fr } else { 1fr }),
+    stroke: (bottom: rule),
+    inset: (x: 0pt, y: 3.5pt),
+    ..pairs.map(((label, value)) => (pad(right: 4pt, text(fill: faint, label)), value)).flatten(),
+  )
+  if long { list(part.pairs) } else {
+    grid(columns: (1fr, 1fr), gutter: 8mm, list(part.pairs.slice(0, half)), list(part.pairs.slice(half)))
+  }
+}
+
+#let tables = counter("tables")
+#let rows(part) = block(breakable: part.rows.len() > 20, above: 1.4em, {
+  set text(8.5pt)
+  tables.step()
+  block(sticky: true, below: 0.6em, text(fill: faint)[Table #context tables.display(): #part.title])
+  let wide = part.header.len() > 4
+  table(
+    columns: part.numeric.map(numeric => if not numeric { auto } else if wide { 1fr } else { 30mm }),
+    align: (x, y) => (if part.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
+    stroke: (_, y) => (bottom: if y == 0 { 0.7pt + ink } else { rule }),
+    inset: (x: 4pt, y: 3.2pt),
+    table.header(..part.header.map(name => text(weight: 600, name))),
+    ..part.rows.flatten(),
+  )
+})
+
+#text(9pt, fill: accent, weight: 600, tracking: 0.8pt)[CALCULATION REPORT]
+#block(above: 0.8em, below: 1.2em, text(20pt, weight: 600, data.title))
+#let entry(label, value) = [#text(7.5pt, fill: faint, label) \ #value #sym.zws]
+#table(
+  columns: (2fr, 2fr, 1fr, 1fr),
+  stroke: rule,
+  inset: 6pt,
+  entry("Client", data.client), entry("Reference", data.reference),
+  entry("Revision", data.revision), entry("Printed", data.date),
+  entry("Prepared by", data.prepared_by), table.cell(colspan: 2, entry("Signature", v(3mm))), entry("Date", ""),
+  entry("Checked by", data.checked_by), table.cell(colspan: 2, entry("Signature", v(3mm))), entry("Date", ""),
+)
+
+= Summary
+#for item in data.summary {
+  heading(level: 2, numbering: none, item.title)
+  findings(item)
+  block(above: 0.7em, text(7.5pt, fill: faint, item.stamp))
+}
+#if data.left_out != "" {
+  block(above: 1.4em, findings((
+    values: (),
+    verdicts: ((level: "warning", text: "Left out, as the inputs have changed since it ran: " + data.left_out + "."),),
+  )))
+}
+
+#for chapter in data.chapters {
+  pagebreak(weak: true)
+  heading(level: 1, chapter.title)
+  for part in chapter.parts {
+    if part.kind == "heading" {
+      heading(level: 2, part.text)
+    } else if part.kind == "text" {
+      par(part.text)
+    } else if part.kind == "findings" {
+      findings(part)
+    } else if part.kind == "pairs" {
+      pairs(part)
+    } else if part.kind == "table" {
+      rows(part)
+    } else {
+      block(above: 1.2em, figure(image(part.file, width: 100%), caption: part.caption, gap: 2pt))
+    }
+  }
+}
