@@ -34,14 +34,10 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(dest="command", required=True, title="commands")
     run = commands.add_parser("run", help="run each analysis of a study or project, and write the report")
     run.add_argument("file", type=Path, metavar="FILE", help="a .toml study or a .railapp project")
-    run.add_argument(
-        "--out", type=Path, required=True, metavar="DIR", help="for report.pdf, summary.json and CSV"
-    )
+    run.add_argument("--out", type=Path, required=True, metavar="DIR", help="for report.pdf, summary.json and CSV")
     run.add_argument("--save", type=Path, metavar="PROJECT", help="also save a project with the results")
     run.add_argument("--model", type=Path, metavar="PROJECT", help="use the surrogate trained in that file")
-    run.add_argument(
-        "--rerun", action="store_true", help="do not reuse up-to-date results or a stopped training"
-    )
+    run.add_argument("--rerun", action="store_true", help="do not reuse up-to-date results or a stopped training")
     inspect = commands.add_parser("inspect", help="print the channels of a table as JSON")
     inspect.add_argument("file", type=Path, metavar="FILE")
     commands.add_parser("self-test", help="simulate, train, save, reopen and report; exit 0 if all is right")
@@ -53,9 +49,7 @@ def main(arguments: list[str] | None = None) -> int:
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
     arguments = sys.argv[1:] if arguments is None else arguments
     try:
-        if not arguments or (
-            len(arguments) == 1 and arguments[0] not in _COMMANDS and arguments[0][:1] != "-"
-        ):
+        if not arguments or (len(arguments) == 1 and arguments[0] not in _COMMANDS and arguments[0][:1] != "-"):
             return _window(Path(arguments[0]) if arguments else None)
         options = _parser().parse_args(arguments)
         if options.command == "run":
@@ -81,9 +75,7 @@ def main(arguments: list[str] | None = None) -> int:
 
 
 def has_display() -> bool:
-    return sys.platform != "linux" or any(
-        map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM"))
-    )
+    return sys.platform != "linux" or any(map(os.environ.get, ("DISPLAY", "WAYLAND_DISPLAY", "QT_QPA_PLATFORM")))
 
 
 def _window(path: Path | None) -> int:
@@ -106,11 +98,7 @@ class _Meter:
 
     def __call__(self, fraction: float, text: str) -> None:
         now = time.monotonic()
-        due = (
-            now - self._shown > 0.1
-            if self._live
-            else now - self._shown > 5 and int(10 * fraction) > self._tenth
-        )
+        due = now - self._shown > 0.1 if self._live else now - self._shown > 5 and int(10 * fraction) > self._tenth
         if due or (self._live and fraction == 0):
             self._shown, self._tenth = now, int(10 * fraction)
             self._print(f"{fraction:4.0%}  {text}", "\r" if self._live else "\n")
@@ -137,9 +125,7 @@ def _run(options: argparse.Namespace) -> None:
             project = project.with_model_of(with_model)
     with located(options.file):
         if not project.study.analyses:
-            raise InputError(
-                f"there is nothing to run: add one of {', '.join(f'[{name}]' for name in ANALYSES)}"
-            )
+            raise InputError(f"there is nothing to run: add one of {', '.join(f'[{name}]' for name in ANALYSES)}")
         for name in project.study.analyses:  # find a misspelt train now, not after the training
             with located(name):
                 project.study.fingerprint(name)
@@ -198,8 +184,7 @@ def _analyse(project: "Project", options: argparse.Namespace) -> "Project":
 
     progress = Progress(on_checkpoint=keep)
     handlers = {
-        number: signal.signal(number, lambda *_: progress.cancel())
-        for number in (signal.SIGINT, signal.SIGTERM)
+        number: signal.signal(number, lambda *_: progress.cancel()) for number in (signal.SIGINT, signal.SIGTERM)
     }
     try:
         for name in project.study.analyses:

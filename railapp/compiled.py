@@ -20,6 +20,6 @@ def kernel(function: F) -> F:
     layer aborts the process when two threads enter parallel kernels.
     """
     fast = {"contract", "reassoc", "arcp", "nsz"}  # NaN and infinity keep their meaning
-    return numba.njit(
-        nogil=True, cache=True, fastmath=fast, error_model="numpy", _nrt=False, forceinline=True
-    )(function)
+    return numba.njit(nogil=True, cache=True, fastmath=fast, error_model="numpy", _nrt=False, forceinline=True)(
+        function
+    )

@@ -14,8 +14,8 @@ from pydantic_core import core_schema
 from railapp import units
 from railapp.errors import Cancelled
 
-
 CURVE_COLOURS = ("#2b7bcc", "#e06c1b", "#2f9e64", "#b052c0", "#d1403f", "#14a3b1", "#9a7b1c", "#7d8894")
+BAND_OPACITY = 0.22
 
 
 class Block:
@@ -126,6 +126,7 @@ class Curve(Plain):
     y: str
     label: str
     style: Literal["line", "dashed", "points"] = "line"
+    band: tuple[str, str] | None = None  # the columns of an interval around it, low then high
 
 
 class Figure(Plain):
@@ -147,6 +148,21 @@ class Figure(Plain):
                 x.values * units.factor(x.unit, self.x_unit),
                 y.values * units.factor(y.unit, self.y_unit),
             )
+
+    def bands(self, tables: dict[str, Table]) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
+        """The index of each curve with an interval, and its x, low and high, thinned outwards for drawing."""
+        for index, (curve, x, _) in enumerate(self.series(tables)):
+            if curve.band:
+                low, high = (tables[curve.table][name] for name in curve.band)
+                starts, scale = (
+                    np.arange(0, len(x), max(len(x) // 2000, 1)),
+                    units.factor(low.unit, self.y_unit),
+                )
+                lows, highs = (
+                    np.minimum.reduceat(low.values, starts),
+                    np.maximum.reduceat(high.values, starts),
+                )
+                yield index, x[starts], scale * lows, scale * highs
 
 
 def thinned(x: np.ndarray, y: np.ndarray, bins: int) -> tuple[np.ndarray, np.ndarray]:
@@ -204,8 +220,7 @@ class Result(Plain):
     def joined(self, other: "Result") -> "Result":
         """This result's contents, followed by another's."""
         lists = {
-            key: getattr(self, key) + getattr(other, key)
-            for key in ("headlines", "verdicts", "method", "figures")
+            key: getattr(self, key) + getattr(other, key) for key in ("headlines", "verdicts", "method", "figures")
         }
         return Result(**lists, tables=self.tables | other.tables, arrays=self.arrays | other.arrays)
 

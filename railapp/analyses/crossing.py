@@ -25,9 +25,7 @@ _FRAMES = 900
 class CrossingSettings(Spec):
     """Time is zero as the first axle enters the bridge."""
 
-    train: Annotated[
-        Name, about("Train", help="A library name, one of the project's trains or an axle table.")
-    ]
+    train: Annotated[Name, about("Train", help="A library name, one of the project's trains or an axle table.")]
     speed_kmh: Annotated[Speed, about("Speed", "km/h")]
     exit_speed_kmh: Annotated[
         Speed | None,
@@ -40,16 +38,10 @@ class CrossingSettings(Spec):
     ] = None
     model: Annotated[
         Literal["moving-forces", "coupled"],
-        about(
-            "Model", help="Coupled: the vehicles and the bridge vibrate together on the track's irregularity."
-        ),
+        about("Model", help="Coupled: the vehicles and the bridge vibrate together on the track's irregularity."),
     ] = "moving-forces"
-    contact: Annotated[Literal["rigid", "spring"], about("Wheel contact", help="For the coupled model.")] = (
-        "rigid"
-    )
-    sampling_hz: Annotated[Rate, about("Sampling rate", "Hz", "Records are filtered against aliasing.")] = (
-        1000.0
-    )
+    contact: Annotated[Literal["rigid", "spring"], about("Wheel contact", help="For the coupled model.")] = "rigid"
+    sampling_hz: Annotated[Rate, about("Sampling rate", "Hz", "Records are filtered against aliasing.")] = 1000.0
     contact_stiffness_N_per_m: Annotated[
         Real,
         within(1e7, 1e11),
@@ -61,9 +53,7 @@ class CrossingSettings(Spec):
     ] = None
     static_correction: Annotated[
         bool,
-        about(
-            "Static correction", help="Adds the dropped modes to displacement, strain and moment.", rare=True
-        ),
+        about("Static correction", help="Adds the dropped modes to displacement, strain and moment.", rare=True),
     ] = True
     load_spreading: Annotated[
         bool, about("Load spreading", help="25, 50 and 25 % of each moving force, 0.6 m apart.", rare=True)
@@ -96,9 +86,7 @@ class CrossingSettings(Spec):
     def applies(self, key: str) -> bool:
         coupled = self.model == "coupled"
         spring = coupled and self.contact == "spring"
-        return {"contact": coupled, "contact_stiffness_N_per_m": spring, "load_spreading": not coupled}.get(
-            key, True
-        )
+        return {"contact": coupled, "contact_stiffness_N_per_m": spring, "load_spreading": not coupled}.get(key, True)
 
 
 def motion_over(
@@ -128,16 +116,10 @@ def run(
     progress.step(0, "Preparing the solver")
     from railapp.mechanics.simulator import Passage, Simulator
 
-    own_rates = sorted(
-        {sensor.sampling_hz for sensor in sensors if sensor.sampling_hz} - {settings.sampling_hz}
-    )
+    own_rates = sorted({sensor.sampling_hz for sensor in sensors if sensor.sampling_hz} - {settings.sampling_hz})
     modes = Modes(bridge, settings.modes, CUTOFF_HZ)
-    simulator = Simulator(
-        modes, sensors, profile_of(track, profile, bridge.length_m), settings.static_correction
-    )
-    motion = motion_over(
-        bridge.length_m, train, settings.speed_kmh, settings.exit_speed_kmh, settings.start_position_m
-    )
+    simulator = Simulator(modes, sensors, profile_of(track, profile, bridge.length_m), settings.static_correction)
+    motion = motion_over(bridge.length_m, train, settings.speed_kmh, settings.exit_speed_kmh, settings.start_position_m)
 
     responses: dict[float, Response] = {}
     rates = [settings.sampling_hz, *own_rates]
@@ -158,7 +140,5 @@ def run(
         for row, (sensor, signal) in enumerate(zip(sensors, responses[rate].sensors.samples, strict=True)):
             if sensor.noise_percent:
                 size = sensor.noise_percent / 100 * np.sqrt(np.mean(signal**2))
-                signal += np.random.default_rng([settings.noise_seed, row, index]).normal(
-                    0, size, len(signal)
-                )
+                signal += np.random.default_rng([settings.noise_seed, row, index]).normal(0, size, len(signal))
     return crossing_result.build(settings, responses, simulator, motion, track, sensors, train)

@@ -31,15 +31,11 @@ def build(
     train: Train,
 ) -> Result:
     response, modes = responses[settings.sampling_hz], simulator.modes
-    headlines = [
-        Value(name="first_frequency_hz", label="First frequency", value=modes.frequencies_hz.min(), unit="Hz")
-    ]
+    headlines = [Value(name="first_frequency_hz", label="First frequency", value=modes.frequencies_hz.min(), unit="Hz")]
     for sensor, peak in zip(sensors, response.sensors.peaks, strict=True):
         unit, shown_in, key = MEASURES[sensor.quantity]
         name = f"{sensor.name}_peak{key}"
-        headlines.append(
-            Value(name=name, label=f"Peak of {sensor.name}", value=peak, unit=unit, shown_in=shown_in)
-        )
+        headlines.append(Value(name=name, label=f"Peak of {sensor.name}", value=peak, unit=unit, shown_in=shown_in))
     headlines += [
         Value(name="modes", value=len(modes.damping)),
         Value(name="time_step_s", value=response.time_step_s),
@@ -53,19 +49,15 @@ def build(
             for sensor, signal in zip(sensors, record.sensors.samples, strict=True)
             if main or sensor.sampling_hz == rate
         ]
-        tables["response" if main else f"record_{rate:g}_hz"] = _history(
-            f"Sensors at {rate:g} Hz", record, columns
-        )
-    figures = [
-        history_figure(quantity.capitalize(), "Bridge", quantity, curves)
-        for quantity in MEASURES
-        if (curves := [Curve(table="response", x="time", y=s.name, label=s.name) for s in sensors if s.quantity == quantity])
-    ]  # fmt: skip
+        tables["response" if main else f"record_{rate:g}_hz"] = _history(f"Sensors at {rate:g} Hz", record, columns)
+    figures = []
+    for quantity in MEASURES:
+        if names := [sensor.name for sensor in sensors if sensor.quantity == quantity]:
+            curves = [Curve(table="response", x="time", y=name, label=name) for name in names]
+            figures.append(history_figure(quantity.capitalize(), "Bridge", quantity, curves))
     if shaking := [tables["response"][s.name] for s in sensors if s.quantity == "acceleration"]:
         tables["spectrum"] = spectrum_table(shaking, settings.sampling_hz)
-        curves = [
-            Curve(table="spectrum", x="frequency", y=column.name, label=column.name) for column in shaking
-        ]
+        curves = [Curve(table="spectrum", x="frequency", y=column.name, label=column.name) for column in shaking]
         figures.append(spectrum_figure("Acceleration spectrum", "acceleration", curves))
 
     verdicts = list(_warnings(settings, response, modes, motion, simulator.profile is not None))
@@ -150,9 +142,7 @@ def mode_table(modes: Modes, most: int) -> Table:
 
 
 def _history(title: str, response: "Response", columns: list[Column]) -> Table:
-    return Table(
-        title=title, columns=(Column.of("time", "s", response.time, digits=7), *columns), printed=False
-    )
+    return Table(title=title, columns=(Column.of("time", "s", response.time, digits=7), *columns), printed=False)
 
 
 def _peaks(response: "Response", sensors: tuple[Sensor, ...]) -> Table:
@@ -226,9 +216,7 @@ def _vehicles(response: "Response", train: Train) -> Result:
         tables={
             "cars": Table(title="Car bodies", columns=by_car),
             "wheelsets": Table(title="Wheelset forces", columns=by_wheelset),
-            "body_acceleration": _history(
-                "Car-body histories", response, signals(cars, "m/s2", bodies.samples)
-            ),
+            "body_acceleration": _history("Car-body histories", response, signals(cars, "m/s2", bodies.samples)),
             "wheel_forces": _history("Wheelset histories", response, signals(axles, "N", wheels.samples)),
         },
         figures=(
@@ -255,14 +243,10 @@ def _warnings(
         text = f"The record ends before the train leaves at {motion.duration:.2f} s; later peaks are missed."
         yield Verdict(level="warning", text=text)
     if 0.4 * settings.sampling_hz < modes.frequencies_hz.min():
-        text = (
-            "The sampling rate is too low for the records to show the first mode. The peak values include it."
-        )
+        text = "The sampling rate is too low for the records to show the first mode. The peak values include it."
         yield Verdict(level="warning", text=text)
     if irregular and settings.model != "coupled":
-        yield Verdict(
-            level="note", text="Moving forces do not feel the track's irregularity; the coupled model does."
-        )
+        yield Verdict(level="note", text="Moving forces do not feel the track's irregularity; the coupled model does.")
 
 
 def _method(
@@ -272,11 +256,7 @@ def _method(
     track: Track,
     sensors: tuple[Sensor, ...],
 ) -> Iterator[str]:
-    theory = (
-        "shear-flexible beam without rotary inertia"
-        if modes.bridge.shear_stiffness_N
-        else "Euler-Bernoulli beam"
-    )
+    theory = "shear-flexible beam without rotary inertia" if modes.bridge.shear_stiffness_N else "Euler-Bernoulli beam"
     corrected = "include" if settings.static_correction else "leave out"
     yield (
         f"All values are simulated. The bridge is a planar, linear {theory}; torsion, skew and lateral motion are "
@@ -290,13 +270,9 @@ def _method(
     )
     if settings.model == "coupled":
         contact = (
-            "through a linear contact spring"
-            if settings.contact == "spring"
-            else "rigidly, convective terms included"
+            "through a linear contact spring" if settings.contact == "spring" else "rigidly, convective terms included"
         )
-        spectrum = (
-            "smooth" if track.irregularity == "none" else f"a sample of the {track.irregularity} spectrum"
-        )
+        spectrum = "smooth" if track.irregularity == "none" else f"a sample of the {track.irregularity} spectrum"
         yield (
             f"Vehicles have linear suspensions and are not linked to each other. Their wheelsets follow the deck "
             f"{contact}, and cannot leave it. The track is {'the imported profile' if track.profile else spectrum}; "

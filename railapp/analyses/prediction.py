@@ -14,13 +14,9 @@ from railapp.results import Progress, Result, Table, Value, Verdict
 class PredictionSettings(Spec):
     """Needs a trained surrogate of the same bridge and track."""
 
-    train: Annotated[
-        Name, about("Train", help="A library name, one of the project's trains or an axle table.")
-    ]
+    train: Annotated[Name, about("Train", help="A library name, one of the project's trains or an axle table.")]
     speed_kmh: Annotated[Speed, about("Speed", "km/h")]
-    exit_speed_kmh: Annotated[
-        Speed | None, about("Exit speed", "km/h", rare=True, blank="constant speed")
-    ] = None
+    exit_speed_kmh: Annotated[Speed | None, about("Exit speed", "km/h", rare=True, blank="constant speed")] = None
     sampling_hz: Annotated[
         SurrogateRate | None, about("Sampling rate", "Hz", rare=True, blank="the highest trained")
     ] = None
@@ -55,9 +51,7 @@ def run(
     (predicted,) = model.predict([passage], progress)
 
     beyond = model.beyond_training(passage)
-    verdicts = [
-        Verdict(level="note", text="Scores compare the surrogate with a simulation of the same passage.")
-    ]
+    verdicts = [Verdict(level="note", text="Scores compare the surrogate with a simulation of the same passage.")]
     if trained.model == "coupled" and not coupled:
         text = f'"{train.name}" has no suspension data, so the simulator ran it as moving forces on a smooth track.'
         verdicts.append(Verdict(level="note", text=text))
@@ -81,6 +75,4 @@ def run(
         verdicts=tuple(verdicts),
         method=method,
     )
-    return compare(passage, predicted, model.predict_linear(passage), simulated, beyond, "Histories").joined(
-        own
-    )
+    return compare(passage, predicted, model.predict_linear(passage), simulated, beyond, "Histories").joined(own)

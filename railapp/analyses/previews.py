@@ -14,16 +14,17 @@ _APPROACH_M = 100.0
 
 def modes_of(bridge: Bridge) -> Result:
     modes = Modes(bridge, LISTED_MODES if bridge.continuous or len(bridge.spans_m) == 1 else 4)
-    table, (x, shapes) = mode_table(modes, LISTED_MODES), modes.outline()
+    table, (x, shapes) = (
+        mode_table(modes, LISTED_MODES),
+        modes.outline(max(160 // len(bridge.spans_m), 21) | 1),
+    )
     columns, curves, headlines = [Column.of("position", "m", x)], [], []
     for number, index in enumerate(modes.rising[:_DRAWN_MODES], start=1):
         shape, name = shapes[:, index], f"mode {number}"
         first_peak = shape[np.argmax(np.abs(shape) > 0.999 * np.abs(shape).max())]
         columns.append(Column.of(name, "", shape / first_peak))
         curves.append(Curve(table="shapes", x="position", y=name, label=name))
-        headlines.append(
-            Value(name=name, label=name.capitalize(), value=modes.frequencies_hz[index], unit="Hz")
-        )
+        headlines.append(Value(name=name, label=name.capitalize(), value=modes.frequencies_hz[index], unit="Hz"))
     figure = Figure(
         title="Mode shapes",
         group="Modes",
@@ -46,9 +47,7 @@ def profile_along(track: Track, record: Table | None, length_m: float) -> Result
     near = (x >= -_APPROACH_M) & (x <= length_m + _APPROACH_M)
     x, level = x[near], level[near]
     tables = {
-        "level": Table(
-            title="Rail level", columns=(Column.of("position", "m", x, 6), Column.of("level", "m", level))
-        )
+        "level": Table(title="Rail level", columns=(Column.of("position", "m", x, 6), Column.of("level", "m", level)))
     }
     curve = Curve(table="level", x="position", y="level", label=track.profile or track.irregularity)
     axes = {"x_label": "Position from the first support", "x_unit": "m", "y_label": "Level", "y_unit": "mm"}
@@ -60,9 +59,7 @@ def profile_along(track: Track, record: Table | None, length_m: float) -> Result
         tables["spectrum"] = Table(title="Spectrum", columns=columns)
         curve = Curve(table="spectrum", x="wavelength", y="density", label=track.irregularity)
         axes = {"x_label": "Wavelength", "x_unit": "m", "y_label": "Density", "y_unit": "mm2 m"}
-        figures.append(
-            Figure(title="Spectrum, per cycle/m", group="Profile", curves=(curve,), log_y=True, **axes)
-        )
+        figures.append(Figure(title="Spectrum, per cycle/m", group="Profile", curves=(curve,), log_y=True, **axes))
     headlines = (
         Value(
             name="deviation",

@@ -17,9 +17,7 @@ from railapp.gui.window import MainWindow
 def create() -> tuple[QApplication, MainWindow]:
     app = QApplication(sys.argv[:1])
     app.setApplicationName("RailApp")
-    log = RotatingFileHandler(
-        dialogs.log_file(), maxBytes=1_000_000, backupCount=1, encoding="utf-8", delay=True
-    )
+    log = RotatingFileHandler(dialogs.log_file(), maxBytes=1_000_000, backupCount=1, encoding="utf-8", delay=True)
     logging.basicConfig(handlers=[log], format="%(asctime)s %(levelname)s %(message)s")
     responsive.install(app)
     theme.load_fonts(app)

@@ -26,9 +26,7 @@ def ask(parent: QWidget, text: str, *answers: str) -> str:
     box.setEscapeButton(buttons[-1])
     box.exec()
     box.deleteLater()
-    return next(
-        (answer for answer, b in zip(answers, buttons, strict=True) if b is box.clickedButton()), answers[-1]
-    )
+    return next((answer for answer, b in zip(answers, buttons, strict=True) if b is box.clickedButton()), answers[-1])
 
 
 def tell(parent: QWidget, text: str) -> None:
@@ -37,9 +35,7 @@ def tell(parent: QWidget, text: str) -> None:
 
 def choose(parent: QWidget, text: str, choices: list[str]) -> str | None:
     """One of `choices`, with none picked in advance."""
-    choice, accepted = QInputDialog.getItem(
-        parent, "RailApp", text.replace("<", "‹"), ["", *choices], editable=False
-    )
+    choice, accepted = QInputDialog.getItem(parent, "RailApp", text.replace("<", "‹"), ["", *choices], editable=False)
     return choice if accepted and choice else None
 
 

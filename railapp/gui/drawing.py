@@ -98,9 +98,7 @@ class Drawing(QWidget):
                 self._paint_bridge(painter, self.scene.bridge)
             elif not self.scene.whole_train:
                 painter.setPen(QColor(colours.faint))
-                painter.drawText(
-                    self.rect(), _CENTRED, "Enter the spans, stiffness and mass on the Bridge page."
-                )
+                painter.drawText(self.rect(), _CENTRED, "Enter the spans, stiffness and mass on the Bridge page.")
                 return
             if self.scene.train:
                 self._paint_train(painter, self.scene.train)
@@ -120,9 +118,7 @@ class Drawing(QWidget):
         painter.drawPolygon(QPolygonF([*top, *(point + QPointF(0, _DECK_DEPTH) for point in reversed(top))]))
 
         base, size = rail + _DECK_DEPTH, min(7.0, 0.3 * min(bridge.spans_m) * scale + 1)
-        for index, (at, stiffness) in enumerate(
-            zip(supports, bridge.each("support_stiffness_N_per_m"), strict=True)
-        ):
+        for index, (at, stiffness) in enumerate(zip(supports, bridge.each("support_stiffness_N_per_m"), strict=True)):
             x = self.pixel(at)
             if not bridge.continuous and 0 < index < len(bridge.spans_m):
                 painter.setPen(QPen(QColor(colours.base), 2))
@@ -200,9 +196,7 @@ class Drawing(QWidget):
             elif len(self.scene.sensors) > 24:
                 continue
             width = painter.fontMetrics().horizontalAdvance(text)
-            painter.drawText(
-                point + QPointF(8 if point.x() + width + 12 < self.width() else -8 - width, 4), text
-            )
+            painter.drawText(point + QPointF(8 if point.x() + width + 12 < self.width() else -8 - width, 4), text)
 
     def _sensor_at(self, point: QPointF) -> int | None:
         if not self._movable or self.scene.bridge is None:
@@ -211,10 +205,7 @@ class Drawing(QWidget):
         return int(np.argmin(distances)) if distances and min(distances) <= _GRIP else None
 
     def mousePressEvent(self, event: QMouseEvent) -> None:
-        if (
-            event.button() == Qt.MouseButton.LeftButton
-            and (index := self._sensor_at(event.position())) is not None
-        ):
+        if event.button() == Qt.MouseButton.LeftButton and (index := self._sensor_at(event.position())) is not None:
             self._dragged, self._grabbed_at = (
                 (index, self.scene.sensors[index].position_m),
                 event.position().x(),

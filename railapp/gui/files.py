@@ -64,9 +64,7 @@ class Files(QObject):
         job = self._bench.jobs.job
         if self._document.modified:
             stop = f" The running job ({job.title}) will be stopped." if job else ""
-            answer = dialogs.ask(
-                self._window, f'Save the changes to "{self.name}"?{stop}', "Save", "Discard", "Cancel"
-            )
+            answer = dialogs.ask(self._window, f'Save the changes to "{self.name}"?{stop}', "Save", "Discard", "Cancel")
             if answer == "Cancel" or (answer == "Save" and not self._saved_now()):
                 return False
         self._bench.jobs.cancel()
@@ -104,9 +102,7 @@ class Files(QObject):
         self._document.reset(project, saved)
         self._hold(file)
         self.autosave()
-        self._bench.wanted.emit(
-            next(reversed(project.study.analyses), "bridge") if project.results else "bridge"
-        )
+        self._bench.wanted.emit(next(reversed(project.study.analyses), "bridge") if project.results else "bridge")
 
     def new(self) -> None:
         if self.may_leave():
@@ -137,9 +133,7 @@ class Files(QObject):
             self._show(*opened)
             self._bench.said.emit(f"Opened {path.name}")
             if opened[1] is None and path.suffix.casefold() != ".toml":
-                dialogs.tell(
-                    self._window, f"{path.name} is open in another window, so this is a copy. Use Save As."
-                )
+                dialogs.tell(self._window, f"{path.name} is open in another window, so this is a copy. Use Save As.")
 
         self._bench.jobs.start(Job(f"Opening {path.name}", work, done))
 
@@ -201,9 +195,7 @@ class Files(QObject):
         found = Autosave.abandoned()
         if found is None:
             return False
-        text = (
-            f"RailApp did not close properly. Recover the unsaved work from {found.written:%d %B %Y, %H:%M}?"
-        )
+        text = f"RailApp did not close properly. Recover the unsaved work from {found.written:%d %B %Y, %H:%M}?"
         answer = dialogs.ask(self._window, text, "Recover", "Discard", "Later")
         if answer != "Recover":
             (found.discard if answer == "Discard" else found.release)()
@@ -212,12 +204,8 @@ class Files(QObject):
         def done(recovered: tuple[Project, Path | None]) -> None:
             project, path = recovered
             self._autosave = found
-            self._show(
-                project, None, saved=False
-            )  # its file may have been saved since, so it is not bound to it
-            self._bench.said.emit(
-                f"Recovered unsaved work{f' on {path}' if path else ''}; save it to keep it"
-            )
+            self._show(project, None, saved=False)  # its file may have been saved since, so it is not bound to it
+            self._bench.said.emit(f"Recovered unsaved work{f' on {path}' if path else ''}; save it to keep it")
 
         self._bench.jobs.start(Job("Recovering", lambda _: found.recover(), done))
         return True
@@ -237,21 +225,14 @@ class Files(QObject):
         stale = ", ".join(ANALYSES[name].title for name in ANALYSES if project.state(name) == "outdated")
         if not project.current_results():
             dialogs.tell(self._window, "There is no up-to-date result to export. Run an analysis first.")
-        elif (
-            not stale
-            or dialogs.ask(self._window, f"Out of date: {stale}.", "Leave it out", "Cancel") != "Cancel"
-        ):
+        elif not stale or dialogs.ask(self._window, f"Out of date: {stale}.", "Leave it out", "Cancel") != "Cancel":
             return project
         return None
 
     def export_pdf(self) -> None:
         if project := self._reportable():
-            path = dialogs.file_to_save(
-                self._window, "Export PDF report", "PDF (*.pdf)", self._suggested(".pdf")
-            )
-            self._export(
-                path, lambda path, progress: report.write_pdf(project.study, project.results, path, progress)
-            )
+            path = dialogs.file_to_save(self._window, "Export PDF report", "PDF (*.pdf)", self._suggested(".pdf"))
+            self._export(path, lambda path, progress: report.write_pdf(project.study, project.results, path, progress))
 
     def export_tables(self) -> None:
         if project := self._reportable():
@@ -271,9 +252,7 @@ class Files(QObject):
     def export_study(self) -> None:
         if self._bench.ready():
             study = self._document.study
-            path = dialogs.file_to_save(
-                self._window, "Export study", "Study (*.toml)", self._suggested(".toml")
-            )
+            path = dialogs.file_to_save(self._window, "Export study", "Study (*.toml)", self._suggested(".toml"))
             self._export(path, lambda path, _: save_study(study, path))
 
     def export_model(self) -> None:
@@ -281,9 +260,7 @@ class Files(QObject):
             model = self._document.project.model_only()
         except InputError as error:
             return self._bench.report(error)
-        path = dialogs.file_to_save(
-            self._window, "Export trained model", _PROJECTS, self._suggested(f" model{SUFFIX}")
-        )
+        path = dialogs.file_to_save(self._window, "Export trained model", _PROJECTS, self._suggested(f" model{SUFFIX}"))
         self._export(path, lambda path, progress: save_project(model, path, progress))
 
     def import_model(self) -> None:
@@ -305,6 +282,4 @@ class Files(QObject):
             self._bench.wanted.emit("surrogate")
 
         if path:
-            self._bench.jobs.start(
-                Job(f"Opening {path.name}", lambda progress: open_project(path, progress), done)
-            )
+            self._bench.jobs.start(Job(f"Opening {path.name}", lambda progress: open_project(path, progress), done))

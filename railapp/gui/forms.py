@@ -6,7 +6,7 @@ from typing import Any
 
 from PySide6.QtCore import QSignalBlocker, Qt
 from PySide6.QtGui import QWheelEvent
-from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLineEdit, QToolButton, QWidget
+from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLabel, QLineEdit, QToolButton, QWidget
 
 from railapp.errors import InputError
 from railapp.gui.document import Document
@@ -15,7 +15,7 @@ from railapp.gui.widgets import boxed, column, label, restyle
 from railapp.model.fields import Described, Spec, describe, is_spec
 from railapp.units import heading, pretty
 
-_LABEL_WIDTH = 150
+_LABEL_WIDTH = 152
 Key = tuple[str, ...]
 
 
@@ -71,14 +71,13 @@ class Form(Editor):
             self._rows[key] = field, caption, entry
         rare.setContentsMargins(0, 0, 0, 0)
         self._folded = boxed(rare)
-        self.more = QToolButton(
-            checkable=True, text="More settings", autoRaise=True, arrowType=Qt.ArrowType.RightArrow
-        )
+        self.more = QToolButton(autoRaise=True, arrowType=Qt.ArrowType.RightArrow)
+        self.more.setText("More settings")
+        self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.toggled.connect(self._unfold)
         self.setLayout(column(common, self.problem, self.more, self._folded))
         self._folded.hide()
-        self.more.setHidden(not rare.count())
         document.replaced.connect(self._outdate)
 
     def entry(self, *key: str) -> Any:
@@ -134,6 +133,7 @@ class Form(Editor):
             hidden = owner is not None and not owner.applies(field.key) and value == field.default
             caption.setHidden(hidden)
             entry.setHidden(hidden)
+        self.more.setHidden(not any(child.isVisibleTo(self._folded) for child in self._folded.findChildren(QLabel)))
 
     def _list_trains(self) -> None:
         entry, names = self.entry("train"), self.document.study.train_names

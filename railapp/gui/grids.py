@@ -82,18 +82,11 @@ class Grid(Editor):
             QShortcut(keys, table, action, context=Qt.ShortcutContext.WidgetShortcut)
         self.add_button = button("Add row", self.add)
         self.remove_button = button("Remove selected rows", self.remove)
-        self.setLayout(
-            column(table, self.problem, row(self.add_button, self.remove_button, STRETCH), grow=table)
-        )
+        self.setLayout(column(table, self.problem, row(self.add_button, self.remove_button, STRETCH), grow=table))
 
     def set_read_only(self, read_only: bool) -> None:
         triggers = QTableWidget.EditTrigger
-        editing = (
-            triggers.DoubleClicked
-            | triggers.AnyKeyPressed
-            | triggers.EditKeyPressed
-            | triggers.SelectedClicked
-        )
+        editing = triggers.DoubleClicked | triggers.AnyKeyPressed | triggers.EditKeyPressed | triggers.SelectedClicked
         self.table.setEditTriggers(triggers.NoEditTriggers if read_only else editing)
         self.add_button.setHidden(read_only)
         self.remove_button.setHidden(read_only)
@@ -104,9 +97,7 @@ class Grid(Editor):
         self._records, self._typed = records, False
         with QSignalBlocker(self.table):
             self.table.setRowCount(len(records))
-        self._put(
-            [[to_text(field, record.get(field.key)) for field in self._fields] for record in records], 0, 0
-        )
+        self._put([[to_text(field, record.get(field.key)) for field in self._fields] for record in records], 0, 0)
 
     def _put(self, cells: list[list[str]], top: int, left: int) -> None:
         with QSignalBlocker(self.table):
@@ -116,18 +107,14 @@ class Grid(Editor):
                     if (item := self.table.item(r, c)) is None:
                         self.table.setItem(r, c, item := QTableWidgetItem())
                         side = (
-                            Qt.AlignmentFlag.AlignLeft
-                            if self._fields[c].kind is str
-                            else Qt.AlignmentFlag.AlignRight
+                            Qt.AlignmentFlag.AlignLeft if self._fields[c].kind is str else Qt.AlignmentFlag.AlignRight
                         )
                         item.setTextAlignment(side | Qt.AlignmentFlag.AlignVCenter)
                     item.setText(text)
 
     def add(self) -> None:
         record = self._new_record(self._records)
-        self._put(
-            [[to_text(field, record.get(field.key)) for field in self._fields]], self.table.rowCount(), 0
-        )
+        self._put([[to_text(field, record.get(field.key)) for field in self._fields]], self.table.rowCount(), 0)
         self._commit()
         self.table.setCurrentCell(self.table.rowCount() - 1, 0)
 

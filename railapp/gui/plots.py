@@ -16,7 +16,7 @@ from railapp.gui.tables import cell_text
 from railapp.gui.widgets import column, label, row
 from railapp.gui.workbench import Workbench
 from railapp.paths import replacing
-from railapp.results import CURVE_COLOURS, Figure, Progress, Table, thinned
+from railapp.results import BAND_OPACITY, CURVE_COLOURS, Figure, Progress, Table, thinned
 from railapp.units import heading, number, pretty
 
 _SMOOTHED_POINTS = 3000  # anti-aliasing is slow beyond this many
@@ -35,11 +35,7 @@ class _Axis(pg.AxisItem):
         return [
             (
                 1.0,
-                [
-                    float(power)
-                    for power in range(int(np.ceil(low)), int(np.floor(high)) + 1)
-                    if power % stride == 0
-                ],
+                [float(power) for power in range(int(np.ceil(low)), int(np.floor(high)) + 1) if power % stride == 0],
             )
         ]
 
@@ -53,12 +49,11 @@ class Plot(QFrame):
         self._tables: dict[str, Table] = {}
         self._series: list[tuple[np.ndarray, np.ndarray]] = []
         self._lines: list[pg.PlotCurveItem | pg.ScatterPlotItem] = []
+        self._bands: list[pg.FillBetweenItem] = []
         self._title = label(role="heading", wrap=False)
         self.legend = QLabel(textFormat=Qt.TextFormat.RichText, alignment=Qt.AlignmentFlag.AlignRight)
         self.legend.setSizePolicy(QSizePolicy.Policy.Ignored, QSizePolicy.Policy.Preferred)
-        self._canvas = pg.PlotWidget(
-            enableMenu=False, axisItems={"left": _Axis("left"), "bottom": _Axis("bottom")}
-        )
+        self._canvas = pg.PlotWidget(enableMenu=False, axisItems={"left": _Axis("left"), "bottom": _Axis("bottom")})
         self._item = self._canvas.getPlotItem()
         self._item.hideButtons()
         self._item.showGrid(x=True, y=True, alpha=0.12)
@@ -70,7 +65,7 @@ class Plot(QFrame):
         self._cursor = pg.InfiniteLine()
         self._item.addItem(self._cursor, ignoreBounds=True)
         self._canvas.scene().sigMouseMoved.connect(self._hover)
-        self._canvas.scene().sigMouseClicked.connect(lambda event: event.double() and self.reset_zoom())
+        self._canvas.scene().sigMouseClicked.connect(lambda event: self.reset_zoom() if event.double() else None)
         self._canvas.setToolTip("Wheel to zoom, drag to pan, double-click to reset")
 
         menu = QMenu(self)
@@ -85,12 +80,12 @@ class Plot(QFrame):
             menu.addAction(action)
             self.addAction(action)
         self.setContextMenuPolicy(Qt.ContextMenuPolicy.ActionsContextMenu)
-        more = QToolButton(text="⋯", autoRaise=True, toolTip="Copy or save", accessibleName="Plot menu")
+        more = QToolButton(autoRaise=True)
+        more.setText("⋯")
+        more.setToolTip("Copy or save")
         more.clicked.connect(lambda: menu.popup(more.mapToGlobal(more.rect().bottomLeft())))
         more.setFixedHeight(self.fontMetrics().height() + 4)
-        layout = column(
-            row(self._title, self.legend, more, grow=self.legend), self._canvas, grow=self._canvas
-        )
+        layout = column(row(self._title, self.legend, more, grow=self.legend), self._canvas, grow=self._canvas)
         layout.setContentsMargins(8, 4, 6, 2)
         layout.setSpacing(0)
         self.setLayout(layout)
@@ -113,9 +108,15 @@ class Plot(QFrame):
         self._figure, self._tables = figure, tables
         self._series = [(x, y) for _, x, y in figure.series(tables)]
         self._title.setText(figure.title)
-        for line in self._lines:
+        for line in (*self._lines, *self._bands):
             self._item.removeItem(line)
-        self._lines = []
+        self._lines, self._bands = [], []
+        for index, x, low, high in figure.bands(tables):
+            colour = QColor(CURVE_COLOURS[index % len(CURVE_COLOURS)])
+            colour.setAlphaF(BAND_OPACITY)
+            edges = (pg.PlotCurveItem(x, np.log10(edge) if figure.log_y else edge) for edge in (low, high))
+            self._bands.append(pg.FillBetweenItem(*edges, brush=colour))
+            self._item.addItem(self._bands[-1])
         for index, (curve, (x, _)) in enumerate(zip(figure.curves, self._series, strict=True)):
             colour = QColor(CURVE_COLOURS[index % len(CURVE_COLOURS)])
             style = Qt.PenStyle.DashLine if curve.style == "dashed" else Qt.PenStyle.SolidLine
@@ -126,7 +127,7 @@ class Plot(QFrame):
             self._item.addItem(self._lines[-1])
         self._item.getAxis("left").setLogMode(figure.log_y)
         self._item.setLabel("bottom", escape(heading(figure.x_label, pretty(figure.x_unit))))
-        short = self.height() < 200 and figure.y_unit and figure.y_label.casefold() in figure.title.casefold()
+        short = figure.y_unit and figure.y_label.casefold() in figure.title.casefold()
         self._item.setLabel(
             "left", escape(pretty(figure.y_unit) if short else heading(figure.y_label, pretty(figure.y_unit)))
         )
@@ -150,6 +151,13 @@ class Plot(QFrame):
             y = np.log10(np.maximum(y, 1e-30)) if self._figure.log_y else y
             line.setData(x, y, antialias=len(x) < _SMOOTHED_POINTS)
             limits += [y.min(), y.max()] if len(y) else []
+        for band in self._bands:
+            limits += [
+                bound
+                for edge in band.curves
+                for bound in edge.dataBounds(1, orthoRange=(left, right))
+                if bound is not None
+            ]
         if limits and np.isfinite(limits).all():
             self._view.setYRange(min(limits), max(limits), padding=0.06)
 
@@ -173,9 +181,7 @@ class Plot(QFrame):
             self.mark(time)
 
     def _hover(self, point: QPointF) -> None:
-        self.mark(
-            self._view.mapSceneToView(point).x() if self._view.sceneBoundingRect().contains(point) else None
-        )
+        self.mark(self._view.mapSceneToView(point).x() if self._view.sceneBoundingRect().contains(point) else None)
 
     def leaveEvent(self, event: QEvent) -> None:
         self.mark(None)
@@ -204,6 +210,4 @@ class Plot(QFrame):
             with located(path), replacing(path) as file:
                 file.write(draw(figure, tables, path.suffix[1:].casefold()))
 
-        self._bench.jobs.start(
-            Job(f"Writing {path.name}", work, lambda _: self._bench.said.emit(f"Wrote {path}"))
-        )
+        self._bench.jobs.start(Job(f"Writing {path.name}", work, lambda _: self._bench.said.emit(f"Wrote {path}")))

@@ -37,9 +37,7 @@ class ResultView(QWidget):
         self._panes.addWidget(boxed(column(self.table_choice, self.table)))
         self._panes.addWidget(scrolling(self._method))
         extra = [above_plots] if above_plots else []
-        self._content = boxed(
-            column(self._cards, self._verdicts, *extra, self.tabs, self._panes, grow=self._panes)
-        )
+        self._content = boxed(column(self._cards, self._verdicts, *extra, self.tabs, self._panes, grow=self._panes))
         layout = column(self.banner, self.empty, self._content, grow=self._content)
         layout.setStretchFactor(self.empty, 1)
         self.setLayout(layout)
@@ -99,9 +97,7 @@ class ResultView(QWidget):
         if self.result is None:
             return
         figures = [
-            figure
-            for figure in self.result.figures
-            if figure.group == self.tabs.tabText(self.tabs.currentIndex())
+            figure for figure in self.result.figures if figure.group == self.tabs.tabText(self.tabs.currentIndex())
         ]
         if self._drawn == len(self.plots) < len(figures):
             self.plots.append(Plot(self._bench))
@@ -117,17 +113,11 @@ class ResultView(QWidget):
         self._drawing.start()
 
     def _show_table(self) -> None:
-        self.table.show_table(
-            self.result.tables.get(self.table_choice.currentData()) if self.result else None
-        )
+        self.table.show_table(self.result.tables.get(self.table_choice.currentData()) if self.result else None)
 
     def texts(self) -> list[str]:
         """The headline figures and verdicts on show."""
-        return [
-            widget.text()
-            for widget in self._content.findChildren(QLabel)
-            if widget.isVisibleTo(self._content)
-        ]
+        return [widget.text() for widget in self._content.findChildren(QLabel) if widget.isVisibleTo(self._content)]
 
 
 def _card(title: str, value: str) -> QFrame:

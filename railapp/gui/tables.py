@@ -30,13 +30,12 @@ def allow_copy(view: QTableView) -> None:
     """Copy takes the selected cells; with headings, if they are all selected."""
 
     def copy() -> None:
-        model, ranges = view.model(), list(view.selectionModel().selection())
+        model, selection = view.model(), view.selectionModel().selection()
+        ranges = [selection.at(index) for index in range(selection.count())]
         rows = sorted({row for part in ranges for row in range(part.top(), part.bottom() + 1)})
         columns = sorted({column for part in ranges for column in range(part.left(), part.right() + 1)})
         if len(rows) * len(columns) > MAX_COPIED_CELLS:
-            dialogs.tell(
-                view, f"At most {MAX_COPIED_CELLS:,} cells can be copied. Export the tables as CSV instead."
-            )
+            dialogs.tell(view, f"At most {MAX_COPIED_CELLS:,} cells can be copied. Export the tables as CSV instead.")
             return
         if isinstance(model, TableModel):
             lines = model.cells(rows, columns)
@@ -68,9 +67,7 @@ class TableModel(QAbstractTableModel):
         self.endResetModel()
 
     def cells(self, rows: list[int], columns: list[int]) -> list[Any]:
-        return list(
-            zip(*(self._values[column][self._order[rows]].tolist() for column in columns), strict=True)
-        )
+        return list(zip(*(self._values[column][self._order[rows]].tolist() for column in columns), strict=True))
 
     def rowCount(self, parent: Index = _ROOT) -> int:
         return 0 if parent.isValid() else len(self._order)
@@ -99,7 +96,8 @@ class TableModel(QAbstractTableModel):
 
 class TableView(QTableView):
     def __init__(self) -> None:
-        super().__init__(sortingEnabled=True, alternatingRowColors=True, showGrid=False)
+        super().__init__(sortingEnabled=True, showGrid=False)
+        self.setAlternatingRowColors(True)
         self._model = TableModel()
         self.setModel(self._model)
         self.verticalHeader().hide()

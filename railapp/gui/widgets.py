@@ -15,7 +15,7 @@ from PySide6.QtWidgets import (
     QWidget,
 )
 
-SETTINGS_WIDTH = 350
+SETTINGS_WIDTH = 330
 STRETCH = None
 Item = QWidget | QLayout | None
 
@@ -41,7 +41,8 @@ def restyle(widget: QWidget, name: str, value: object) -> None:
 
 
 def button(text: str, action: Callable[[], object], role: str = "", tip: str = "") -> QPushButton:
-    widget = QPushButton(text.replace("&", "&&"), toolTip=tip)
+    widget = QPushButton(text.replace("&", "&&"))
+    widget.setToolTip(tip)
     widget.setProperty("role", role)
     widget.clicked.connect(lambda: action())
     return widget

@@ -64,7 +64,9 @@ class MainWindow(QMainWindow):
         self.workbench = bench = Workbench(self)
         self.document, self.files = bench.document, Files(bench)
         self._pages: dict[str, Page] = {}
-        self._stack, self.rail = QStackedWidget(), QListWidget(objectName="rail", iconSize=QSize(18, 18))
+        self._stack, self.rail = QStackedWidget(), QListWidget()
+        self.rail.setObjectName("rail")
+        self.rail.setIconSize(QSize(18, 18))
         self.rail.setFixedWidth(150)
         self.rail.setHorizontalScrollBarPolicy(Qt.ScrollBarPolicy.ScrollBarAlwaysOff)
         self._items: dict[str, QListWidgetItem] = {}
@@ -76,9 +78,7 @@ class MainWindow(QMainWindow):
                     ANALYSES[name].title if name in ANALYSES else name.title(), self.rail
                 )
                 self._items[name].setData(_NAME, name)
-        self.rail.currentItemChanged.connect(
-            lambda item: self._stack.setCurrentWidget(self.page(item.data(_NAME)))
-        )
+        self.rail.currentItemChanged.connect(lambda item: self._stack.setCurrentWidget(self.page(item.data(_NAME))))
         layout = row(self.rail, self._stack, grow=self._stack)
         layout.setSpacing(0)
         self.setCentralWidget(boxed(layout))
@@ -108,9 +108,7 @@ class MainWindow(QMainWindow):
         self.rail.setCurrentItem(self._items[name])
 
     def _add_menus(self) -> None:
-        def add(
-            menu: QMenu, text: str, act: Callable[[], object], *keys: str | QKeySequence.StandardKey
-        ) -> QAction:
+        def add(menu: QMenu, text: str, act: Callable[[], object], *keys: str | QKeySequence.StandardKey) -> QAction:
             action = menu.addAction(text)
             action.setShortcuts(list(dict.fromkeys(QKeySequence(key) for key in keys)))
             action.triggered.connect(lambda: act())

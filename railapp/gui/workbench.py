@@ -112,16 +112,12 @@ class Workbench(QObject):
 
         def work(_: Progress) -> T:
             with located(source.name if isinstance(source, Path) else "The pasted table"):
-                return meaning(
-                    read_table(source, told) if isinstance(source, Path) else parse_table(source, told)
-                )
+                return meaning(read_table(source, told) if isinstance(source, Path) else parse_table(source, told))
 
         def failed(error: Exception) -> None:
             if not isinstance(error, MissingUnit):
                 self.report(error)
-            elif unit := dialogs.choose(
-                self.window, f'Which unit is the column "{error.column}" in?', error.choices
-            ):
+            elif unit := dialogs.choose(self.window, f'Which unit is the column "{error.column}" in?', error.choices):
                 self.import_table(source, meaning, done, (told or {}) | {error.column: unit})
 
         self.jobs.start(Job("Importing", work, done, failed))

@@ -96,9 +96,7 @@ def predict(network: StackedLSTM, sequences: Sequence[Inputs], progress: Progres
         progress.check()
         for (index, _), part in zip(windows, output.cpu().numpy().swapaxes(0, 1), strict=True):
             outputs[index].append(part)
-    return [
-        np.concatenate(parts)[: len(sequence)] for parts, sequence in zip(outputs, sequences, strict=True)
-    ]
+    return [np.concatenate(parts)[: len(sequence)] for parts, sequence in zip(outputs, sequences, strict=True)]
 
 
 @dataclass
@@ -185,7 +183,5 @@ class SequenceTask:
         assert isinstance(network, StackedLSTM)
         self.latest = predict(network, self.validation_inputs, self.progress)
         pairs = zip(self.latest, self.validation_targets, strict=True)
-        relative = [
-            np.mean((guess - true) ** 2, axis=0) / (true.var(axis=0) + 1e-12) for guess, true in pairs
-        ]
+        relative = [np.mean((guess - true) ** 2, axis=0) / (true.var(axis=0) + 1e-12) for guess, true in pairs]
         return float(np.exp(np.log(np.array(relative) + 1e-12).mean()))

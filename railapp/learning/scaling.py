@@ -13,16 +13,14 @@ class ZScore(NamedTuple):
     @classmethod
     def fit(cls, chunks: Iterable[np.ndarray]) -> "ZScore":
         """Over the rows of all chunks, one chunk in memory at a time. A constant column scales by one."""
-        count, total, squares, origin = 0, np.zeros(1), np.zeros(1), None
+        count, total, squares, origin = 0, np.zeros(1), np.zeros(1), np.zeros(1)
         for chunk in chunks:
-            origin = chunk[0] if origin is None else origin
+            origin = origin if count else chunk[0]
             shifted = chunk - origin
             count, total = count + len(chunk), total + shifted.sum(0, dtype=float)
             squares = squares + np.square(shifted).sum(0, dtype=float)
-        deviation = np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
-        return cls(
-            np.float32(origin + total / count), np.where(deviation > 0, deviation, 1).astype(np.float32)
-        )
+        mean, deviation = origin + total / count, np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0))
+        return cls(mean.astype(np.float32), np.where(deviation > 0, deviation, 1).astype(np.float32))
 
     def apply(self, values: np.ndarray) -> np.ndarray:
         return (values - self.mean) / self.deviation

@@ -55,9 +55,7 @@ def weights_of(network: nn.Module) -> dict[str, Block]:
 
 
 def load_weights(network: nn.Module, arrays: dict[str, Block], prefix: str = "") -> None:
-    network.load_state_dict(
-        {name: torch.tensor(arrays[prefix + name].load()) for name in network.state_dict()}
-    )
+    network.load_state_dict({name: torch.tensor(arrays[prefix + name].load()) for name in network.state_dict()})
 
 
 def train(

@@ -115,9 +115,7 @@ class SampledProfile:
         inside = np.clip(x, self.position[0], self.position[-1])
         bend, slope = np.tanh((x - inside) / _RUN_OUT_M), spline(inside, 1)
         level = spline(inside) + slope * _RUN_OUT_M * bend
-        return Surface.through(
-            first, step, level, spline(inside, 2) - 2 * slope * bend * (1 - bend**2) / _RUN_OUT_M
-        )
+        return Surface.through(first, step, level, spline(inside, 2) - 2 * slope * bend * (1 - bend**2) / _RUN_OUT_M)
 
 
 def profile_of(track: Track, record: Table | None, bridge_length_m: float) -> Profile | None:

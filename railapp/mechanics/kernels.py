@@ -226,9 +226,7 @@ def _spring_force(k: int, axles: Axles, fleet: Fleet) -> float:
     car = k // wheels
     force = axles.terms[k, PUSH] - axles.terms[k, RESISTANCE]
     for w in range(wheels):
-        force -= (
-            fleet.driven[fleet.kind[car], size + k - car * wheels, w] * axles.terms[car * wheels + w, PUSH]
-        )
+        force -= fleet.driven[fleet.kind[car], size + k - car * wheels, w] * axles.terms[car * wheels + w, PUSH]
     return force
 
 

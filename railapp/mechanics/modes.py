@@ -19,7 +19,7 @@ class Deck:
     Modes are scaled to unit modal mass.
     """
 
-    def __init__(self, bridge: Bridge, spans: list[Span], springs: np.ndarray, count: int | None, hz: float):
+    def __init__(self, bridge: Bridge, spans: list[Span], springs: np.ndarray, count: int | None, hz: float) -> None:
         fewest = count or FEWEST_PER_SPAN * len(spans)
         most = count or min(MOST_PER_SPAN * len(spans), MAX_MODES)
         anchors = max(bridge.rayleigh_modes) if bridge.damping_model == "rayleigh" else 0
@@ -28,9 +28,7 @@ class Deck:
         stiffness, mass = self._assemble(springs)
         held = 2 * np.flatnonzero(np.isinf(springs))
         free = np.delete(np.arange(len(mass)), held)
-        omega, vectors = _eigenpairs(
-            stiffness[np.ix_(free, free)], mass[np.ix_(free, free)], max(most, anchors)
-        )
+        omega, vectors = _eigenpairs(stiffness[np.ix_(free, free)], mass[np.ix_(free, free)], max(most, anchors))
         kept = int(np.clip(np.searchsorted(omega, 2 * np.pi * hz), fewest, most))
         self.omega = omega[:kept]
         self.damping = _damping(bridge, omega)[:kept]
@@ -108,9 +106,7 @@ class Modes:
             for index, element in enumerate(deck.elements):
                 points.append(element.span.start + np.linspace(0, element.span.length, points_per_span))
                 shapes.append(np.zeros((points_per_span, len(self.frequencies_hz))))
-                shapes[-1][:, first : first + len(deck.omega)] = deck.shapes(
-                    "displacement", index, points[-1]
-                )
+                shapes[-1][:, first : first + len(deck.omega)] = deck.shapes("displacement", index, points[-1])
             first += len(deck.omega)
         return np.concatenate(points), np.vstack(shapes)
 
@@ -119,9 +115,7 @@ def _above_mode(spans: list[Span], number: int) -> float:
     """A circular frequency above that mode: clamping a span adds less than one half wave to each mode."""
     if not number:
         return 0.0
-    return float(
-        np.sort(np.concatenate([span.omega(np.arange(2, number + 2)) for span in spans]))[number - 1]
-    )
+    return float(np.sort(np.concatenate([span.omega(np.arange(2, number + 2)) for span in spans]))[number - 1])
 
 
 def _eigenpairs(stiffness: np.ndarray, mass: np.ndarray, count: int) -> tuple[np.ndarray, np.ndarray]:

@@ -81,9 +81,7 @@ class Simulator:
         for sensor in sensors:
             if not modes.bridge.holds(sensor.position_m):
                 length = modes.bridge.length_m
-                raise InputError(
-                    f'sensor "{sensor.name}" at {sensor.position_m:g} m is off the {length:g} m bridge'
-                )
+                raise InputError(f'sensor "{sensor.name}" at {sensor.position_m:g} m is off the {length:g} m bridge')
         self.modes, self.profile = modes, profile
         self._layout = system.Layout(modes, sensors, static_correction)
 
@@ -92,9 +90,7 @@ class Simulator:
         motion, layout = passage.motion, self._layout
         behind, loads, ahead = _axles(passage)
         no_vehicles = list[Vehicle](), np.zeros(0, np.int64)
-        vehicles, kinds = (
-            vehicles_of(passage.train, passage.contact_stiffness) if passage.coupled else no_vehicles
-        )
+        vehicles, kinds = vehicles_of(passage.train, passage.contact_stiffness) if passage.coupled else no_vehicles
         profile = self.profile if passage.coupled else None
         run_in = max(vehicle.run_in_s for vehicle in vehicles) if profile else 0.0
 
@@ -133,9 +129,7 @@ class Simulator:
             system.fleet(vehicles, kinds, window, dt),
         )
 
-        on_bridge = (
-            np.searchsorted(behind, behind + self.modes.bridge.length_m) - np.arange(len(behind))
-        ).max()
+        on_bridge = (np.searchsorted(behind, behind + self.modes.bridge.length_m) - np.arange(len(behind))).max()
         work = layout.weights.shape[1] * (on_bridge * (1 + 9 * passage.coupled) + sensors)
         chunk = max(_WORK_PER_CALL // int(work + len(layout.is_mode) + 100 * (channels + len(kinds) + 4)), 1)
         for first in range(0, steps, chunk):
@@ -153,9 +147,7 @@ class Simulator:
         def histories(rows: slice, static: np.ndarray | float = 0.0) -> Histories:
             lowest, lowest_at, highest, highest_at = recorder.extremes[rows].T
             samples[rows] += np.reshape(static, (-1, 1))
-            return Histories(
-                samples[rows], lowest + static, lowest_at * dt, highest + static, highest_at * dt
-            )
+            return Histories(samples[rows], lowest + static, lowest_at * dt, highest + static, highest_at * dt)
 
         return Response(
             time=np.arange(count) / passage.sampling_hz,
@@ -170,7 +162,7 @@ class Simulator:
     def _step_rate(self, passage: Passage, vehicles: list[Vehicle], profile: Profile | None) -> float:
         """Steps per second for converged results; docs/crossing.md gives the rule and its error."""
         speed = passage.motion.fastest
-        rates = [6 * self.modes.frequencies_hz.max(), 400 * speed / max(min(self.modes.bridge.spans_m), 2.0)]
+        rates = [8 * self.modes.frequencies_hz.max(), 400 * speed / max(min(self.modes.bridge.spans_m), 2.0)]
         rates += [32 * np.abs(vehicle.poles()).max() / (2 * np.pi) for vehicle in vehicles]
         rates += [20 * speed / profile.shortest_wave_m] if profile else []
         return max(*rates, 1 / (passage.time_step_s or np.inf), passage.sampling_hz)

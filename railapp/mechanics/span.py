@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
-from numpy.polynomial import legendre
+from numpy.polynomial import chebyshev, legendre
 
 ROTATIONS = [1, 3]  # the end unknowns are (deflection, rotation) at the left, then at the right
 
@@ -65,12 +65,20 @@ class Element:
         energy = (curvature.T * weight) @ curvature + softness * (third.T * weight) @ third
         self.stiffness = span.bending / half**3 * energy
         self.mass = span.mass * half * (deflection.T * weight) @ deflection
-        self._series = {"displacement": deflection, "moment": span.bending / half**2 * curvature}
+        convert = _to_chebyshev(self.size)
+        self._series = {"displacement": convert @ deflection, "moment": span.bending / half**2 * convert @ curvature}
 
     def shapes(self, quantity: str, x: np.ndarray) -> np.ndarray:
         """Displacement or moment at each of `x` (rows) for a unit value of each unknown (columns)."""
         local = 2 * (x - self.span.start) / self.span.length - 1
-        return legendre.legvander(local, self.size - 1) @ self._series[quantity]
+        return np.cos(np.arccos(local.clip(-1, 1))[:, None] * np.arange(self.size)) @ self._series[quantity]
+
+
+@cache
+def _to_chebyshev(size: int) -> np.ndarray:
+    """From Legendre to Chebyshev coefficients, whose series is evaluated without a loop over the degree."""
+    points = chebyshev.chebpts1(size)
+    return np.linalg.solve(chebyshev.chebvander(points, size - 1), legendre.legvander(points, size - 1))
 
 
 @cache

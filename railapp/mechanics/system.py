@@ -97,9 +97,7 @@ def _pieces(deck: Deck, span: int, corrected: list[Sensor], width: int) -> tuple
     values = np.zeros((len(x), width))
     values[:, : len(deck.omega)] = shapes = deck.shapes("displacement", span, x)
     for column, sensor in enumerate(corrected, start=len(deck.omega)):
-        exact = -deck.influence(
-            _field(sensor), sensor.position_m, span, x
-        )  # for an upward force, as the modes
+        exact = -deck.influence(_field(sensor), sensor.position_m, span, x)  # for an upward force, as the modes
         values[:, column] = exact - shapes @ (_reading(deck, sensor) / deck.omega**2)
     return starts, _TO_CUBIC @ values.reshape(-1, 4, width) / (lengths[:, None] ** np.arange(4))[:, :, None]
 
@@ -111,15 +109,11 @@ def fleet(vehicles: list[Vehicle], kinds: np.ndarray, window: np.ndarray, dt: fl
     free, driven = (np.zeros((len(vehicles), size + wheels, columns)) for columns in (2 * size, wheels))
     for kind, vehicle in enumerate(vehicles):
         k, c, feet = vehicle.foot_stiffness, vehicle.foot_damping, vehicle.feet
-        inverse = np.linalg.inv(
-            np.diag(vehicle.mass) + dt / 2 * vehicle.damping + dt**2 / 4 * vehicle.stiffness
-        )
+        inverse = np.linalg.inv(np.diag(vehicle.mass) + dt / 2 * vehicle.damping + dt**2 / 4 * vehicle.stiffness)
         outputs = np.vstack([inverse, (k * dt**2 / 4 + c * dt / 2) * feet @ inverse])
         free[kind] = -outputs @ np.hstack([vehicle.stiffness, vehicle.damping])
         free[kind, size:] += np.hstack([k * feet, c * feet])
         driven[kind] = outputs @ feet.T
         foot[kind] = k, c, vehicle.riding_mass
         rest[kind] = np.linalg.solve(vehicle.stiffness, k * feet.T)
-    return Fleet(
-        kinds, foot, free, driven, rest, window, np.zeros(len(kinds), bool), np.zeros((len(kinds), 3 * size))
-    )
+    return Fleet(kinds, foot, free, driven, rest, window, np.zeros(len(kinds), bool), np.zeros((len(kinds), 3 * size)))

@@ -71,9 +71,7 @@ def _sprung_axle(load: float, suspension: Suspension, contact: float | None) -> 
     if contact is not None and wheel < 1:
         raise InputError("spring contact needs an unsprung mass: give one, or use rigid contact")
     one = np.ones((1, 1))
-    return _with_contact(
-        Vehicle(np.array([load / GRAVITY - wheel]), c * one, k * one, one, k, c, wheel), contact
-    )
+    return _with_contact(Vehicle(np.array([load / GRAVITY - wheel]), c * one, k * one, one, k, c, wheel), contact)
 
 
 def _with_contact(rigid: Vehicle, contact: float | None) -> Vehicle:
@@ -83,9 +81,7 @@ def _with_contact(rigid: Vehicle, contact: float | None) -> Vehicle:
     wheels = np.eye(len(rigid.feet))
 
     def extended(matrix: np.ndarray, primary: float, below: float) -> np.ndarray:
-        return np.block(
-            [[matrix, -primary * rigid.feet.T], [-primary * rigid.feet, (primary + below) * wheels]]
-        )
+        return np.block([[matrix, -primary * rigid.feet.T], [-primary * rigid.feet, (primary + below) * wheels]])
 
     return Vehicle(
         mass=np.r_[rigid.mass, np.full(len(wheels), rigid.riding_mass)],

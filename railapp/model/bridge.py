@@ -70,17 +70,13 @@ class Bridge(Spec):
             values = getattr(self, key)
             if values is not None and len(values) not in (1, count):
                 each = "span" if count == spans else "support"
-                raise ValueError(
-                    f"{key} has {len(values)} values: give one, or one for each {each} ({count})"
-                )
+                raise ValueError(f"{key} has {len(values)} values: give one, or one for each {each} ({count})")
         if len(self.rayleigh_modes) != 2 or len(set(self.rayleigh_modes)) != 2:
             raise ValueError("rayleigh_modes must be two different mode numbers")
         return self
 
     def applies(self, key: str) -> bool:
-        return {"continuous": len(self.spans_m) > 1, "rayleigh_modes": self.damping_model == "rayleigh"}.get(
-            key, True
-        )
+        return {"continuous": len(self.spans_m) > 1, "rayleigh_modes": self.damping_model == "rayleigh"}.get(key, True)
 
     @property
     def supports_m(self) -> tuple[float, ...]:

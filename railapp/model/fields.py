@@ -177,9 +177,7 @@ def _explain(spec: type[BaseModel], problem: ErrorDetails) -> str:
         limit = problem["ctx"].get("max_length")
         cause = f"takes at most {limit} entries" if limit else "needs at least one entry"
     else:
-        cause = (
-            problem["msg"].replace("Input should", "must").replace("a valid dictionary or instance of", "a")
-        )
+        cause = problem["msg"].replace("Input should", "must").replace("a valid dictionary or instance of", "a")
         cause += f", not {given!r:.60}" if isinstance(given, str | int | float) else ""
     return f"{place}: {cause}" if place else cause
 

@@ -2,7 +2,7 @@
 
 import re
 import tomllib
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -45,6 +45,7 @@ def names() -> list[str]:
     return [*(f"HSLM-A{n}" for n in range(1, 11)), *(f"ICE-{n}-cars" for n in (4, 8, 16)), *_tabled()]
 
 
+@lru_cache(maxsize=256)
 def find(name: str) -> Train | None:
     """A library train in any letter case. `ICE-6-cars` and `ICE-6-cars-2.3m` (the wheelbase) are built."""
     wanted = name.casefold()
@@ -52,6 +53,4 @@ def find(name: str) -> Train | None:
         return _hslm_a(int(match[1]))
     if match := re.fullmatch(r"ice-([1-9]\d{0,5})-cars?(?:-(\d+(?:\.\d+)?)m)?", wanted):
         return ice(int(match[1]), float(match[2] or 2.5))
-    return next(
-        (Train(name=key, **data) for key, data in _tabled().items() if key.casefold() == wanted), None
-    )
+    return next((Train(name=key, **data) for key, data in _tabled().items() if key.casefold() == wanted), None)

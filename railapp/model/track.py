@@ -52,9 +52,7 @@ class Track(Spec):
             raise ValueError("give an irregularity spectrum or a profile file, not both")
         shortest, longest = self.wavelengths_m
         if shortest >= longest:
-            raise ValueError(
-                f"the shortest wavelength ({shortest:g} m) must be below the longest ({longest:g} m)"
-            )
+            raise ValueError(f"the shortest wavelength ({shortest:g} m) must be below the longest ({longest:g} m)")
         return self
 
     def applies(self, key: str) -> bool:

@@ -54,9 +54,7 @@ class Car(Spec):
             return data
         values = {name.casefold(): values for name, values in CAR_TYPES.items()}.get(kind.casefold())
         if values is None and "body_mass_kg" not in data:
-            raise ValueError(
-                f'"{kind}" is no known type{suggestion(kind, list(CAR_TYPES))}: give all its values'
-            )
+            raise ValueError(f'"{kind}" is no known type{suggestion(kind, list(CAR_TYPES))}: give all its values')
         return dict(zip(list(cls.model_fields)[2:], values or (), strict=False)) | data
 
     @model_validator(mode="after")

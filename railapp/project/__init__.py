@@ -23,9 +23,7 @@ class Project(Spec):
 
     def can_resume(self, analysis: str) -> bool:
         try:
-            return analysis in self.checkpoints and self.checkpoints[analysis].key == self.study.resume_key(
-                analysis
-            )
+            return analysis in self.checkpoints and self.checkpoints[analysis].key == self.study.resume_key(analysis)
         except InputError:
             return False
 
@@ -41,9 +39,7 @@ class Project(Spec):
 
     def with_checkpoint(self, analysis: str, checkpoint: Checkpoint | None) -> Self:
         others = {name: saved for name, saved in self.checkpoints.items() if name != analysis}
-        return self.model_copy(
-            update={"checkpoints": others | ({analysis: checkpoint} if checkpoint else {})}
-        )
+        return self.model_copy(update={"checkpoints": others | ({analysis: checkpoint} if checkpoint else {})})
 
     def without(self, analysis: str) -> Self:
         results = {name: result for name, result in self.results.items() if name != analysis}
@@ -69,9 +65,7 @@ class Project(Spec):
         study = self.study.changed(surrogate=theirs["settings"], trains=self.study.trains + trains)
         ours = study.inputs("surrogate")
         if differing := [name for name in ours if ours[name] != theirs[name]]:
-            raise InputError(
-                f"its surrogate was trained on another {' and '.join(differing)} than this project's"
-            )
+            raise InputError(f"its surrogate was trained on another {' and '.join(differing)} than this project's")
         return self.with_study(study).with_result("surrogate", model.results["surrogate"])
 
     def blocks(self) -> Iterator[Block]:

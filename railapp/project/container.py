@@ -51,9 +51,7 @@ def manifest_of(project: Project) -> tuple[dict[str, Any], dict[str, Block]]:
 def project_of(manifest: object, version: int, blocks: dict[str, Block]) -> Project:
     """The inverse of `manifest_of`. A change of format adds its migration here."""
     if version > FORMAT_VERSION:
-        raise InputError(
-            f"it was saved by a newer RailApp (format {version}; this one reads up to {FORMAT_VERSION})"
-        )
+        raise InputError(f"it was saved by a newer RailApp (format {version}; this one reads up to {FORMAT_VERSION})")
     try:
         return Project.parse(manifest, context=blocks)
     except InputError as error:
@@ -73,9 +71,7 @@ def write(project: Project, target: BinaryIO, progress: Progress) -> str:
             "stamp": stamp,
             "sha256": hashlib.sha256(text).hexdigest(),
         }
-        file.attrs.update(
-            {name: np.bytes_(value) for name, value in labels.items()}, format_version=FORMAT_VERSION
-        )
+        file.attrs.update({name: np.bytes_(value) for name, value in labels.items()}, format_version=FORMAT_VERSION)
         file["manifest"] = np.frombuffer(text, np.uint8)
         group = file.create_group("blocks")
         for index, (name, block) in enumerate(blocks.items()):
@@ -104,9 +100,7 @@ def read(path: Path, progress: Progress, kept_bytes: float = KEPT_BYTES) -> tupl
             progress.step(index / len(names), "Opening")
             array = _block(file, name, path)
             kept_bytes -= array.nbytes
-            blocks[name] = Block(
-                name, array.shape, array.view if kept_bytes >= 0 else partial(load_block, path, name)
-            )
+            blocks[name] = Block(name, array.shape, array.view if kept_bytes >= 0 else partial(load_block, path, name))
         return project_of(json.loads(text), version, blocks), bytes(file.attrs["stamp"]).decode()
 
 

@@ -88,9 +88,7 @@ class ProjectFile:
 
     def _check_unchanged(self) -> None:
         if self._stamp is not None and self.path.exists() and container.stamp_of(self.path) != self._stamp:
-            raise InputError(
-                "someone else has saved it since you opened it; use Save As to keep both versions"
-            )
+            raise InputError("someone else has saved it since you opened it; use Save As to keep both versions")
 
 
 def open_project(path: Path | str, progress: Progress | None = None) -> Project:

@@ -79,9 +79,7 @@ class Autosave:
             except ValueError:
                 raise InputError("the autosave is damaged") from None
             path = Path(state["file"]) if state["file"] else None
-            blocks = {
-                name: block for name in state["blocks"] if (block := self._find(name, path)) is not None
-            }
+            blocks = {name: block for name in state["blocks"] if (block := self._find(name, path)) is not None}
             lost = set(state["blocks"]) - blocks.keys()
             for part in ("results", "checkpoints"):
                 kept = state["project"][part].items()

@@ -38,12 +38,12 @@ def trains_in(sheet: Sheet, name: str) -> list[Train]:
     names = _train_names(sheet, name)
     numbered = sheet.find(_NUMBER)
     labels = [] if numbered is None else sheet.texts(numbered)
-    order = (
-        np.argsort([int(label) for label in labels], kind="stable") if all(map(str.isdecimal, labels)) else []
-    )
+    order = list(range(len(names)))
+    if labels and all(map(str.isdecimal, labels)):
+        order.sort(key=lambda row: int(labels[row]))
     trains = []
     for own in dict.fromkeys(names):
-        rows = [row for row in (order if len(order) else range(len(names))) if names[row] == own]
+        rows = [row for row in order if names[row] == own]
         with located(f'train "{own}"'):
             positions = lengths[rows] if spacing is None else _positions(lengths[rows])
             values = {
@@ -74,6 +74,4 @@ def _positions(spacings: np.ndarray) -> np.ndarray:
         return np.cumsum(spacings)
     if spacings[-1] == 0:
         return np.cumsum(np.roll(spacings, 1))
-    raise InputError(
-        "a spacing could be to the axle ahead or the one behind: leave the first or the last one empty"
-    )
+    raise InputError("a spacing could be to the axle ahead or the one behind: leave the first or the last one empty")

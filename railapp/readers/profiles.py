@@ -12,9 +12,7 @@ MAX_LEVEL_M = 1.0
 def profile_in(sheet: Sheet, name: str) -> Table:
     """Positions rise in the direction of travel, whichever way the rows run."""
     position = sheet.measured(sheet.require({"position", "x", "chainage", "distance"}, "position [m]"), "m")
-    level = sheet.measured(
-        sheet.require({"level", "elevation", "height", "irregularity", "z"}, "level [mm]"), "m"
-    )
+    level = sheet.measured(sheet.require({"level", "elevation", "height", "irregularity", "z"}, "level [mm]"), "m")
     order = np.argsort(position, kind="stable")
     position, level, steps = position[order], level[order], np.diff(position[order])
     if len(position) < 4:
@@ -22,9 +20,7 @@ def profile_in(sheet: Sheet, name: str) -> Table:
     if steps.min() == 0:
         raise InputError(f"line {sheet.rows[order[steps.argmin() + 1]].line}: this position is given twice")
     if steps.max() > 10 * np.median(steps):
-        raise InputError(
-            f"there is a gap of {steps.max():g} m after position {position[steps.argmax()]:.10g} m"
-        )
+        raise InputError(f"there is a gap of {steps.max():g} m after position {position[steps.argmax()]:.10g} m")
     if np.abs(level).max() > MAX_LEVEL_M:
         line = sheet.rows[order[np.abs(level).argmax()]].line
         raise InputError(f"line {line}: a level beyond {MAX_LEVEL_M:g} m is no irregularity; check the unit")

@@ -51,9 +51,7 @@ class Heading(NamedTuple):
 
     @property
     def key(self) -> str:
-        return " ".join(
-            re.findall(r"\w+", unicodedata.normalize("NFKC", self.name).casefold().replace("_", " "))
-        )
+        return " ".join(re.findall(r"\w+", unicodedata.normalize("NFKC", self.name).casefold().replace("_", " ")))
 
 
 @dataclass(frozen=True)
@@ -129,9 +127,7 @@ def split_cells(text: str) -> list[Row]:
     lines = io.StringIO(text, newline=None).readlines()
     sample = [re.sub(r'"[^"]*"', "", line.strip()) for line in lines[-_SAMPLE_ROWS:] if line.strip()]
     sample = [line for line in sample if any(character.isdigit() for character in line)]
-    separator = next(
-        (mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), None
-    )
+    separator = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), None)
     if separator is None:
         cells = [re.findall(r'"[^"]*"|\S+(?:\s+[\[(][^\])]*[\])])?', line.lstrip("# ")) for line in lines]
         rows = [Row(number, [cell.strip('"') for cell in line]) for number, line in enumerate(cells, start=1)]
@@ -148,28 +144,20 @@ def _spreadsheet_rows(path: Path) -> list[Row]:
     from python_calamine import CalamineError, CalamineWorkbook
 
     def cell(value: object) -> str | float:
-        return (
-            float(value)
-            if type(value) in (int, float) and isinstance(value, int | float)
-            else str(value).strip()
-        )
+        return float(value) if type(value) in (int, float) and isinstance(value, int | float) else str(value).strip()
 
     tables = {}
     try:
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
-                lines = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
-                rows = [
-                    Row(number, [cell(value) for value in line]) for number, line in enumerate(lines, start=1)
-                ]
+                lines = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
+                rows = [Row(number, [cell(value) for value in line]) for number, line in enumerate(lines, start=1)]
                 if any(row.numbers() > 1 for row in rows):
                     tables[name] = [row for row in rows if row.filled()]
     except CalamineError as error:
         raise InputError(f"the spreadsheet cannot be read ({error})") from None
     if len(tables) > 1:
-        raise InputError(
-            f"more than one sheet holds a table ({', '.join(tables)}): keep one, or paste its cells"
-        )
+        raise InputError(f"more than one sheet holds a table ({', '.join(tables)}): keep one, or paste its cells")
     return next(iter(tables.values()), [])
 
 
@@ -189,13 +177,10 @@ def _sheet(rows: list[Row], told: Mapping[str, str]) -> Sheet:
     unit_row = len(above) > 1 and all(_is_unit(str(cell)) for cell in top.filled())
     names, written = (rows[above[-2]].cells, top.cells) if unit_row else (top.cells, [])
     headings = [
-        _heading(str(name), str(unit))
-        for name, unit in zip(names, [*written, *[""] * len(names)], strict=False)
+        _heading(str(name), str(unit)) for name, unit in zip(names, [*written, *[""] * len(names)], strict=False)
     ]
 
-    body = [
-        row for row in body if row.cells not in (names, written) and not str(row.filled()[0]).startswith("#")
-    ]
+    body = [row for row in body if row.cells not in (names, written) and not str(row.filled()[0]).startswith("#")]
     while body and _is_footer(body[-1], width):
         body.pop()
     for row in body:

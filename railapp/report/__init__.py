@@ -19,9 +19,7 @@ def _current(study: Study, results: Mapping[str, Result]) -> dict[str, Result]:
     return current
 
 
-def write_pdf(
-    study: Study, results: Mapping[str, Result], path: Path | str, progress: Progress | None = None
-) -> None:
+def write_pdf(study: Study, results: Mapping[str, Result], path: Path | str, progress: Progress | None = None) -> None:
     from railapp.report.pdf import render
 
     current = _current(study, results)
@@ -36,9 +34,7 @@ def write_tables(
 ) -> None:
     """Write summary.json and <analysis>/<table>.csv, and remove the tables of an earlier export that are gone."""
     folder, progress, current = Path(folder), progress or Progress(), _current(study, results)
-    tables = {
-        f"{name}/{key}.csv": table for name, result in current.items() for key, table in result.tables.items()
-    }
+    tables = {f"{name}/{key}.csv": table for name, result in current.items() for key, table in result.tables.items()}
     summary = {
         name: {
             key: None if isinstance(value, float) and not math.isfinite(value) else value

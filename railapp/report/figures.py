@@ -14,7 +14,7 @@ from matplotlib.ticker import FuncFormatter, NullFormatter
 
 from railapp.model import Bridge, Sensor
 from railapp.paths import FONT_FAMILIES, font_files
-from railapp.results import CURVE_COLOURS, Figure, Table, thinned
+from railapp.results import BAND_OPACITY, CURVE_COLOURS, Figure, Table, thinned
 from railapp.units import heading, number, pretty
 
 _WIDTH_IN = 6.7
@@ -54,17 +54,19 @@ def _save(canvas: Canvas, kind: str) -> bytes:
 
 def draw(figure: Figure, tables: dict[str, Table], kind: str = "svg") -> bytes:
     """`kind` is svg, pdf or png."""
-    with _canvas(2.35) as canvas:
+    with _canvas(2.2) as canvas:
         axes, lines = canvas.subplots(), []
         for index, (curve, x, y) in enumerate(figure.series(tables)):
             shape = "o" if len(x) == 1 else {"line": "-", "dashed": "--", "points": "o"}[curve.style]
             colour = CURVE_COLOURS[index % len(CURVE_COLOURS)]
             lines += axes.plot(*thinned(x, y, 2000), shape, color=colour, linewidth=0.7, markersize=3)
+        for index, x, low, high in figure.bands(tables):
+            axes.fill_between(x, low, high, color=lines[index].get_color(), alpha=BAND_OPACITY, linewidth=0)
         if figure.log_y:
             axes.set_yscale("log")
             axes.yaxis.set_major_formatter(FuncFormatter(lambda value, _: number(value)))
-            low, high = axes.get_ylim()
-            minor = FuncFormatter(lambda value, _: number(value)) if high < 10 * low else NullFormatter()
+            bottom, top = axes.get_ylim()
+            minor = FuncFormatter(lambda value, _: number(value)) if top < 10 * bottom else NullFormatter()
             axes.yaxis.set_minor_formatter(minor)
         axes.set_xlabel(heading(figure.x_label, pretty(figure.x_unit)))
         axes.set_ylabel(heading(figure.y_label, pretty(figure.y_unit)))

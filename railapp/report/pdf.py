@@ -39,9 +39,7 @@ def render(study: Study, results: Mapping[str, Result], left_out: Sequence[str],
         model.append(_pairs("Track", read["track"]))
     if read.get("sensors"):
         model.append(_listed("Sensors", read["sensors"]))
-    trains = [
-        train for used in inputs.values() for train in (used.get("train"), *used.get("trains", ())) if train
-    ]
+    trains = [train for used in inputs.values() for train in (used.get("train"), *used.get("trains", ())) if train]
     model += [part for train in dict.fromkeys(trains) for part in _train(train)]
     chapters = [{"title": "Model", "parts": model}] if model else []
 
@@ -70,7 +68,7 @@ def render(study: Study, results: Mapping[str, Result], left_out: Sequence[str],
         "summary": [
             {
                 "title": ANALYSES[name].title,
-                "stamp": f"Computed {result.created[:16].replace('T', ' ')} UTC by RailApp {result.version}, inputs {result.fingerprint}",
+                "stamp": _stamp(result),
                 **_findings(result),
             }
             for name, result in results.items()
@@ -83,7 +81,12 @@ def render(study: Study, results: Mapping[str, Result], left_out: Sequence[str],
         "data.json": json.dumps(data).encode(),
     }
     folders = sorted({str(path.parent) for path in font_files()})
-    return typst.compile(files | images, font_paths=folders, ignore_system_fonts=True)
+    return typst.compile(files | images, font_paths=folders, ignore_system_fonts=True)  # type: ignore[call-overload]
+
+
+def _stamp(result: Result) -> str:
+    when = result.created[:16].replace("T", " ")
+    return f"Computed {when} UTC by RailApp {result.version}, inputs {result.fingerprint}"
 
 
 def _findings(result: Result) -> Part:
@@ -114,16 +117,13 @@ def _grid(title: str, header: Sequence[str], rows: Sequence[Sequence[str]], nume
 def _table(table: Table) -> Part:
     cells = [[column.shown(value) for value in column.values] for column in table.columns]
     numeric = [column.numbers is not None for column in table.columns]
-    return _grid(
-        table.title, [column.label for column in table.columns], list(zip(*cells, strict=True)), numeric
-    )
+    return _grid(table.title, [column.label for column in table.columns], list(zip(*cells, strict=True)), numeric)
 
 
 def _listed(title: str, specs: Sequence[Spec]) -> Part:
     fields = describe(type(specs[0])).values()
     rows = [
-        [str(n), *(field.text(getattr(spec, field.key)) for field in fields)]
-        for n, spec in enumerate(specs, start=1)
+        [str(n), *(field.text(getattr(spec, field.key)) for field in fields)] for n, spec in enumerate(specs, start=1)
     ]
     header = ["No.", *(heading(field.label, pretty(field.unit)) for field in fields)]
     return _grid(title, header, rows, [True, *(field.kind is not str for field in fields)])
@@ -138,9 +138,7 @@ def _train(train: Train) -> Iterator[Part]:
     for first in range(0, len(train.cars), 5):
         cars = train.cars[first : first + 5]
         kind, *fields = describe(type(cars[0])).values()
-        rows = [
-            [heading(f.label, pretty(f.unit)), *(f.text(getattr(car, f.key)) for car in cars)] for f in fields
-        ]
+        rows = [[heading(f.label, pretty(f.unit)), *(f.text(getattr(car, f.key)) for car in cars)] for f in fields]
         header = [kind.label, *(car.type for car in cars)]
         yield _grid(f"Cars of {train.name}, front to rear", header, rows, [False, *[True] * len(cars)])
     if not train.cars:

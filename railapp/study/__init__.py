@@ -129,9 +129,7 @@ class Study(Spec):
 
     def fingerprint(self, analysis: str) -> str:
         """Changes whenever an input of the analysis, or of one that it needs, changes."""
-        return fingerprint(
-            [self.inputs(analysis), [self.fingerprint(name) for name in ANALYSES[analysis].needs]]
-        )
+        return fingerprint([self.inputs(analysis), [self.fingerprint(name) for name in ANALYSES[analysis].needs]])
 
     def resume_key(self, analysis: str) -> str:
         """Marks a checkpoint. A job may go on with another number of epochs, or on another device."""

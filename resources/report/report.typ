@@ -35,7 +35,7 @@
 #show figure.caption: set text(8.5pt, fill: faint)
 
 // A name without spaces must still wrap inside its cell.
-#show regex("\S{22,}"): word => word.text.clusters().join(sym.zws)
+#show regex("\S{22,}"): word => word.text.clusters().join(box())
 
 #let findings(part) = {
   if part.values.len() > 0 {
@@ -63,7 +63,7 @@
   let half = if long { part.pairs.len() } else { calc.ceil(part.pairs.len() / 2) }
   let list(pairs) = table(
     columns: (1fr, if long { 3fr } else { 1fr }),
-    stroke: (bottom: rule),
+    stroke: (_, _) => (bottom: rule),
     inset: (x: 0pt, y: 3.5pt),
     ..pairs.map(((label, value)) => (pad(right: 4pt, text(fill: faint, label)), value)).flatten(),
   )
@@ -90,7 +90,7 @@
 
 #text(9pt, fill: accent, weight: 600, tracking: 0.8pt)[CALCULATION REPORT]
 #block(above: 0.8em, below: 1.2em, text(20pt, weight: 600, data.title))
-#let entry(label, value) = [#text(7.5pt, fill: faint, label) \ #value #sym.zws]
+#let entry(label, value) = [#text(7.5pt, fill: faint, label) \ #value #box(height: 0.7em)]
 #table(
   columns: (2fr, 2fr, 1fr, 1fr),
   stroke: rule,

@@ -21,9 +21,7 @@ def title_of(run: Run) -> str:
     return f"{run.train.name} at {speed} km/h"
 
 
-def histories(
-    run: Run, predicted: np.ndarray, simulated: np.ndarray, group: str, label: str = "predicted"
-) -> Result:
+def histories(run: Run, predicted: np.ndarray, simulated: np.ndarray, group: str, label: str = "predicted") -> Result:
     columns = [Column.of("time", "s", np.arange(len(simulated)) / run.sampling_hz, digits=7)]
     figures = []
     for index, quantity in enumerate(OUTPUTS):
@@ -36,9 +34,7 @@ def histories(
 
 
 def _pair(table: str, x: str, quantity: str, label: str) -> list[Curve]:
-    return [
-        Curve(table=table, x=x, y=f"{quantity} {source}", label=source) for source in ("simulated", label)
-    ]
+    return [Curve(table=table, x=x, y=f"{quantity} {source}", label=source) for source in ("simulated", label)]
 
 
 def compare(
@@ -51,9 +47,7 @@ def compare(
     tables["spectrum"] = spectrum_table(list(tables["histories"].columns[1:]), run.sampling_hz)
     headlines, verdicts = list[Value](), list[Verdict]()
     if beyond:
-        verdicts.append(
-            Verdict(level="warning", text=f"Extrapolated, so not a valid prediction: {'; '.join(beyond)}.")
-        )
+        verdicts.append(Verdict(level="warning", text=f"Extrapolated, so not a valid prediction: {'; '.join(beyond)}."))
     for index, quantity in enumerate(OUTPUTS):
         name, (unit, shown_in, _) = quantity.capitalize(), MEASURES[quantity]
         scale = factor(unit, shown_in)
@@ -86,7 +80,5 @@ def compare(
                 Column.of("linear baseline", "", baseline, digits=5),
             ),
         )
-        figures.append(
-            spectrum_figure(f"{name} spectrum", quantity, _pair("spectrum", "frequency", quantity, label))
-        )
+        figures.append(spectrum_figure(f"{name} spectrum", quantity, _pair("spectrum", "frequency", quantity, label)))
     return Result(headlines=tuple(headlines), verdicts=tuple(verdicts), tables=tables, figures=tuple(figures))

@@ -66,9 +66,7 @@ def plan(settings: SurrogateSettings, trains: Sequence[Train]) -> Plan:
     shape = len(pool), len(grid.speeds_kmh), len(grid.sampling_hz)
     count = min(grid.passages or math.prod(shape), math.prod(shape))
     if count > MAX_PASSAGES:
-        raise InputError(
-            f"the ranges make {count:,} passages, over the limit of {MAX_PASSAGES:,}: set passages"
-        )
+        raise InputError(f"the ranges make {count:,} passages, over the limit of {MAX_PASSAGES:,}: set passages")
     chosen = np.sort(np.random.default_rng(settings.seed).choice(math.prod(shape), count, replace=False))
     runs = [
         Run(pool[t], grid.speeds_kmh[v], grid.sampling_hz[f])
@@ -81,7 +79,7 @@ def plan(settings: SurrogateSettings, trains: Sequence[Train]) -> Plan:
     for _ in range(100 * settings.held_out):
         cars = int(rng.integers(grid.cars[0], grid.cars[-1], endpoint=True))
         wheelbase = round(rng.uniform(grid.wheelbases_m[0], grid.wheelbases_m[-1]), 2)
-        train = trains[rng.integers(len(trains))] if trains else library.ice(cars, wheelbase)
+        train = trains[int(rng.integers(len(trains)))] if trains else library.ice(cars, wheelbase)
         run = Run(train, round(rng.uniform(grid.speeds_kmh[0], grid.speeds_kmh[-1]), 1), rates[len(held) % 3])
         if not any(map(run.same_crossing, [*held, *training])):
             held.append(run)
@@ -93,17 +91,13 @@ def plan(settings: SurrogateSettings, trains: Sequence[Train]) -> Plan:
 class Reference:
     """The simulator that a surrogate learns from and is compared with."""
 
-    def __init__(
-        self, settings: SurrogateSettings, bridge: Bridge, track: Track, profile: Table | None
-    ) -> None:
+    def __init__(self, settings: SurrogateSettings, bridge: Bridge, track: Track, profile: Table | None) -> None:
         self.position_m = bridge.widest_midspan_m if settings.position_m is None else settings.position_m
         if not bridge.holds(self.position_m):
             raise InputError(f"position_m: {self.position_m:g} m is off the {bridge.length_m:g} m bridge")
         # One set of modes serves all passages, so that their sampling rates see the same bridge.
         self.modes = Modes(bridge, cutoff_hz=max(settings.grid.sampling_hz[-1] / 2, LOWEST_CUTOFF_HZ))
-        sensors = [
-            Sensor(name=quantity, quantity=quantity, position_m=self.position_m) for quantity in OUTPUTS
-        ]
+        sensors = [Sensor(name=quantity, quantity=quantity, position_m=self.position_m) for quantity in OUTPUTS]
         self._simulator = Simulator(self.modes, sensors, profile_of(track, profile, bridge.length_m))
 
     def simulate(self, runs: Sequence[Run], coupled: bool, progress: Progress) -> list[np.ndarray]:
@@ -111,9 +105,7 @@ class Reference:
         passages = [run.passage(self.modes.bridge.length_m, coupled) for run in runs]
         samples = sum(passage.duration_s * passage.sampling_hz for passage in passages)
         if samples > MAX_SAMPLES:
-            raise InputError(
-                f"the passages would hold {samples:,.0f} samples, over the limit of {MAX_SAMPLES:,}"
-            )
+            raise InputError(f"the passages would hold {samples:,.0f} samples, over the limit of {MAX_SAMPLES:,}")
 
         def one(passage: Passage) -> np.ndarray:
             return self._simulator.run(passage, progress.silent()).sensors.samples.T.copy()
@@ -122,7 +114,5 @@ class Reference:
         with ThreadPoolExecutor(os.cpu_count()) as pool:
             for response in pool.map(one, passages):
                 responses.append(response)
-                progress.on_step(
-                    len(responses) / len(runs), f"Simulating passage {len(responses)} of {len(runs)}"
-                )
+                progress.on_step(len(responses) / len(runs), f"Simulating passage {len(responses)} of {len(runs)}")
         return responses

@@ -15,9 +15,7 @@ _CHUNK = 4096
 
 
 @kernel
-def _share_loads(
-    lead: np.ndarray, behind: np.ndarray, loads: np.ndarray, length: float, out: np.ndarray
-) -> None:
+def _share_loads(lead: np.ndarray, behind: np.ndarray, loads: np.ndarray, length: float, out: np.ndarray) -> None:
     """Split each axle on the bridge between the two nodes beside it, by the lever rule."""
     elements = out.shape[1] - 3
     for row in range(len(lead)):

@@ -38,9 +38,7 @@ class TestCase(Spec):
     speed_kmh: Annotated[Speed | None, about("Test speed", "km/h", blank="50, if in range")] = None
     cars: Annotated[Cars | None, about("Test cars", blank="4, if in range")] = None
     wheelbase_m: Annotated[Wheelbase | None, about("Test wheelbase", "m", blank="2.3, if in range")] = None
-    sampling_hz: Annotated[
-        SurrogateRate | None, about("Test sampling rate", "Hz", blank="150, if in range")
-    ] = None
+    sampling_hz: Annotated[SurrogateRate | None, about("Test sampling rate", "Hz", blank="150, if in range")] = None
 
 
 class SurrogateSettings(Spec):
@@ -53,12 +51,8 @@ class SurrogateSettings(Spec):
             help="The paper's ranges, with 25, 50, 100, 150 or 200 passages. Values below replace them.",
         ),
     ] = "C"
-    speeds_kmh: Annotated[
-        Annotated[Several[Speed], _Short] | None, about("Speeds", "km/h", blank=_AS_DATASET)
-    ] = None
-    cars: Annotated[
-        Annotated[Several[Cars], _Short] | None, about("Numbers of ICE cars", blank=_AS_DATASET)
-    ] = None
+    speeds_kmh: Annotated[Annotated[Several[Speed], _Short] | None, about("Speeds", "km/h", blank=_AS_DATASET)] = None
+    cars: Annotated[Annotated[Several[Cars], _Short] | None, about("Numbers of ICE cars", blank=_AS_DATASET)] = None
     wheelbases_m: Annotated[
         Annotated[Several[Wheelbase], _Short] | None, about("Wheelbases", "m", rare=True, blank=_AS_DATASET)
     ] = None
@@ -103,9 +97,7 @@ class SurrogateSettings(Spec):
             rare=True,
         ),
     ] = "windows"
-    batch_size: Annotated[
-        Whole, within(1, 256), about("Batch size", help="Passages side by side.", rare=True)
-    ] = 20
+    batch_size: Annotated[Whole, within(1, 256), about("Batch size", help="Passages side by side.", rare=True)] = 20
     learning_rate: Annotated[Real, within(1e-6, 1), about("Learning rate", rare=True)] = 0.001
     drop_period: Annotated[Whole, within(1, 10_000), about("Epochs between rate drops", rare=True)] = 50
     drop_factor: Annotated[Real, within(0.01, 1), about("Rate drop factor", rare=True)] = 0.5
@@ -134,6 +126,4 @@ class SurrogateSettings(Spec):
     def grid(self) -> Grid:
         own = {key: tuple(sorted(set(values))) for key in Grid._fields[1:] if (values := getattr(self, key))}
         paper = DATASETS[self.dataset]
-        return paper._replace(
-            passages=self.passages or (None if own or self.trains else paper.passages), **own
-        )
+        return paper._replace(passages=self.passages or (None if own or self.trains else paper.passages), **own)

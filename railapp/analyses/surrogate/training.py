@@ -27,14 +27,11 @@ MAX_PASSAGE_BYTES = 8e9
 class Data:
     """Simulated passages, with the Z-scores and the linear baseline of the training ones."""
 
-    def __init__(
-        self, settings: SurrogateSettings, passages: Plan, reference: Reference, progress: Progress
-    ) -> None:
+    def __init__(self, settings: SurrogateSettings, passages: Plan, reference: Reference, progress: Progress) -> None:
         runs = [*passages.training, *passages.validation, *passages.test]
         responses = iter(reference.simulate(runs, settings.model == "coupled", progress))
         self.training, self.validation, self.test = (
-            [next(responses) for _ in part]
-            for part in (passages.training, passages.validation, passages.test)
+            [next(responses) for _ in part] for part in (passages.training, passages.validation, passages.test)
         )
         length = reference.modes.bridge.length_m
         loads = [LoadHistory.of(run, length, settings.load_elements) for run in runs]
@@ -46,8 +43,7 @@ class Data:
 
         self.inputs, self.outputs = ZScore.fit(x for x, _ in chunks()), ZScore.fit(self.training)
         self.linear = fit_linear(
-            (self.inputs.apply(x[::_LINEAR_STRIDE]), self.outputs.apply(y[::_LINEAR_STRIDE]))
-            for x, y in chunks()
+            (self.inputs.apply(x[::_LINEAR_STRIDE]), self.outputs.apply(y[::_LINEAR_STRIDE])) for x, y in chunks()
         )
         self._loads = [history.scaled(self.inputs) for history in loads]
 
@@ -102,17 +98,13 @@ def train_surrogate(
     )
     network, history = trainer.train(task, schedule, progress.part(0.01, 0.995), show)
     assert isinstance(network, lstm.StackedLSTM)
-    model = Surrogate(
-        network, data.inputs, data.outputs, data.linear, envelope_of(passages.training), bridge.length_m
-    )
+    model = Surrogate(network, data.inputs, data.outputs, data.linear, envelope_of(passages.training), bridge.length_m)
 
     progress.step(0.995, "Scoring the test passages")
     predicted, case = model.predict(passages.test, progress), passages.test[0]
     linear = [model.predict_linear(run) for run in passages.test]
-    scored = comparison.compare(
-        case, predicted[0], linear[0], data.test[0], model.beyond_training(case), "Test case"
-    )
-    note = f"Scores are on a simulated, held-out passage: {comparison.title_of(case)}, sampled at {case.sampling_hz:g} Hz."
+    scored = comparison.compare(case, predicted[0], linear[0], data.test[0], model.beyond_training(case), "Test case")
+    note = f"Scores are on a simulated, held-out passage: {comparison.title_of(case)}, {case.sampling_hz:g} Hz."
     rest = Result(
         headlines=(
             Value(name="best_epoch", label="Best epoch", value=history.best_epoch),
@@ -144,9 +136,7 @@ def _losses(history: trainer.History) -> Result:
         curves=tuple(Curve(table="loss", x="epoch", y=name, label=name) for name in series),
         log_y=True,
     )
-    return Result(
-        tables={"loss": Table(title="Loss by epoch", columns=columns, printed=False)}, figures=(figure,)
-    )
+    return Result(tables={"loss": Table(title="Loss by epoch", columns=columns, printed=False)}, figures=(figure,))
 
 
 def _run_columns(runs: Sequence[Run]) -> list[Column]:
@@ -159,9 +149,7 @@ def _run_columns(runs: Sequence[Run]) -> list[Column]:
 
 def _passage_table(passages: Plan) -> Table:
     roles, runs = zip(*((role, run) for role, part in vars(passages).items() for run in part), strict=True)
-    return Table(
-        title="All passages", columns=(Column.text("set", roles), *_run_columns(runs)), printed=False
-    )
+    return Table(title="All passages", columns=(Column.text("set", roles), *_run_columns(runs)), printed=False)
 
 
 def _test_table(
@@ -206,7 +194,8 @@ def _method(
         f"passages side by side ({updates}). Predictions are in float32."
     )
     yield (
-        "The training loss is the mean squared error of the Z-scores; the validation loss is the geometric mean "
-        "of each passage's and output's squared error over its variance. The linear baseline is a least-squares fit from the same inputs, with no memory. APVE is the error of the "
-        "largest absolute value. The model holds for this bridge and track alone."
+        "The training loss is the mean squared error of the Z-scores. The validation loss is the geometric mean of "
+        "each passage's and output's squared error over its variance. The linear baseline is a least-squares fit "
+        "from the same inputs, with no memory. APVE is the error of the largest absolute value. The model holds for "
+        "this bridge and track alone."
     )

@@ -23,9 +23,7 @@ class BridgePage(ModelPage):
         fields = [replace(describe(Bridge)[key], several=False, help="") for key in _COLUMNS]
         self.spans = Grid(self.document, "Spans", fields, self._apply_spans, lambda records: records[-1])
         self.spans.setFixedHeight(178)
-        hint = label(
-            "Put semicolons between values for several spans or supports, as in 20; 25; 20.", "faint"
-        )
+        hint = label("Put semicolons between values for several spans or supports, as in 20; 25; 20.", "faint")
         side = scrolling(self.form, hint)
         self.lay_out("Bridge", [side], column(self.drawing, self.spans, self.view, grow=self.view), grow=side)
         self.view.empty.setText("The frequencies and mode shapes appear here.")
@@ -37,9 +35,7 @@ class BridgePage(ModelPage):
         self.spans.setVisible(bridge is not None and len(bridge.spans_m) > 1)
         if bridge:
             rows = zip(bridge.spans_m, *map(bridge.each, PER_SPAN), strict=True)
-            self.spans.show_records(
-                [{k: v for k, v in zip(_COLUMNS, row, strict=True) if v != RIGID} for row in rows]
-            )
+            self.spans.show_records([{k: v for k, v in zip(_COLUMNS, row, strict=True) if v != RIGID} for row in rows])
         self.preview(bridge, lambda: modes_of(bridge) if bridge else None)
 
     def _apply(self, bridge: Bridge) -> None:
@@ -56,7 +52,5 @@ class BridgePage(ModelPage):
         assert bridge is not None
         sheared = any("shear_stiffness_N" in record for record in records)
         columns = columns_of(records, _COLUMNS if sheared else _COLUMNS[:-1])
-        shared = {
-            key: values[:1] for key, values in columns.items() if key in PER_SPAN and len(set(values)) == 1
-        }
+        shared = {key: values[:1] for key, values in columns.items() if key in PER_SPAN and len(set(values)) == 1}
         self._apply(bridge.changed(**{"shear_stiffness_N": None, **columns, **shared}))

@@ -27,7 +27,7 @@ class Playback(QWidget):
         super().__init__()
         self.result: Result | None = None
         self.drawing, self._readout = Drawing(movable=False, height=104), label(role="faint", wrap=False)
-        self.slider = QSlider(Qt.Orientation.Horizontal, accessibleName="Time")
+        self.slider = QSlider(Qt.Orientation.Horizontal)
         self.slider.valueChanged.connect(self._show_frame)
         self.slider.sliderPressed.connect(self.pause)
         self.play_button, self._pace = button("Play", self._toggle), Choice(tuple(_PACES))
@@ -37,9 +37,7 @@ class Playback(QWidget):
         self._readout.setMinimumWidth(270)
         self._timer, self._clock, self._time = QTimer(self, interval=33), QElapsedTimer(), 0.0
         self._timer.timeout.connect(self._advance)
-        layout = column(
-            self.drawing, row(self.play_button, self._pace, self.slider, self._readout, grow=self.slider)
-        )
+        layout = column(self.drawing, row(self.play_button, self._pace, self.slider, self._readout, grow=self.slider))
         layout.setSpacing(4)
         self.setLayout(layout)
 

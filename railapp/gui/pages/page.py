@@ -62,9 +62,7 @@ class ModelPage(Page):
         study, crossing = self.document.study, None
         with suppress(InputError):
             crossing = study.train(study.crossing.train) if study.crossing and not train else None
-        self.drawing.show_scene(
-            Scene(study.bridge, study.sensors, train or crossing, whole_train=train is not None)
-        )
+        self.drawing.show_scene(Scene(study.bridge, study.sensors, train or crossing, whole_train=train is not None))
 
     @cached_property
     def view(self) -> ResultView:
@@ -87,7 +85,7 @@ class ModelPage(Page):
             job = Job(
                 "Preview",
                 lambda _: work() if wanted() else None,
-                lambda result: wanted() and self.view.show_result(result),
+                lambda result: self.view.show_result(result) if wanted() else None,
                 failed,
             )
             self.bench.previews.start(job)

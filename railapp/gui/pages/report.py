@@ -23,9 +23,7 @@ _STATES = {
 class ReportPage(Page):
     def __init__(self, bench: Workbench, files: Files) -> None:
         super().__init__(bench, files)
-        self.form = Form(
-            self.document, "Title block", TitleBlock, lambda block: self.document.edit(project=block)
-        )
+        self.form = Form(self.document, "Title block", TitleBlock, lambda block: self.document.edit(project=block))
         self._states, contents = {name: label() for name in ANALYSES}, QGridLayout()
         for index, (name, state) in enumerate(self._states.items()):
             contents.addWidget(label(ANALYSES[name].title), index, 0)
@@ -58,9 +56,7 @@ class ReportPage(Page):
         self.lay_out("Title block", [side], main, grow=side)
 
     def _due(self) -> list[str]:
-        return [
-            name for name in self.document.study.analyses if self.document.project.state(name) != "current"
-        ]
+        return [name for name in self.document.study.analyses if self.document.project.state(name) != "current"]
 
     def refresh(self) -> None:
         project = self.document.project

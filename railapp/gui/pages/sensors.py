@@ -15,9 +15,7 @@ class SensorsPage(ModelPage):
     def __init__(self, bench: Workbench, files: Files) -> None:
         super().__init__(bench, files)
         fields = list(describe(Sensor).values())
-        self.grid = Grid(
-            self.document, "Sensors", fields, lambda rows: self.document.edit(sensors=rows), self._new
-        )
+        self.grid = Grid(self.document, "Sensors", fields, lambda rows: self.document.edit(sensors=rows), self._new)
         hint = label(
             "Drag a sensor on the drawing, type its position, or paste rows from a spreadsheet. "
             "A strain gauge needs its distance below the neutral axis.",

@@ -43,10 +43,6 @@ class StartPage(Page):
         clear(self._recent)
         for path in recent_files():
             folder = str(path.parent) if len(str(path.parent)) < 60 else f"…{str(path.parent)[-58:]}"
-            self._recent.addWidget(
-                button(f"{path.stem[:60]}\n{folder}", partial(self.files.open, path), "entry")
-            )
+            self._recent.addWidget(button(f"{path.stem[:60]}\n{folder}", partial(self.files.open, path), "entry"))
         if not self._recent.count():
-            self._recent.addWidget(
-                label("None yet. You can also drop a project or a study on this window.", "faint")
-            )
+            self._recent.addWidget(label("None yet. You can also drop a project or a study on this window.", "faint"))

@@ -17,18 +17,14 @@ from railapp.results import Table
 class TrackPage(ModelPage):
     def __init__(self, bench: Workbench, files: Files) -> None:
         super().__init__(bench, files)
-        self.form = Form(
-            self.document, "Track", Track, lambda track: self.document.edit(track=track), ("profile",)
-        )
+        self.form = Form(self.document, "Track", Track, lambda track: self.document.edit(track=track), ("profile",))
         self._source = label()
         self._remove = button("Remove profile", lambda: self.document.edit(track=Track(), records={}))
         buttons = row(button("Import profile…", self._choose_file), self._remove, STRETCH)
         hint = "Irregularity acts in the coupled model. A profile file has the columns position [m] and level [mm]."
         side = scrolling(self._source, self.form, buttons, label(hint, "faint"))
         self.lay_out("Track", [side], column(self.drawing, self.view, grow=self.view), grow=side)
-        self.view.empty.setText(
-            "The track is smooth. Choose a spectrum or import a profile to give it irregularity."
-        )
+        self.view.empty.setText("The track is smooth. Choose a spectrum or import a profile to give it irregularity.")
 
     def refresh(self) -> None:
         study = self.document.study

@@ -32,14 +32,12 @@ class TrainsPage(ModelPage):
         super().__init__(bench, files)
         self._selected = ""
         self.list = QListWidget()
-        self.list.currentItemChanged.connect(lambda item: item and self.select(item.data(_KEY)))
+        self.list.currentItemChanged.connect(lambda item: self.select(item.data(_KEY)) if item else None)
         self._delete = button("Delete", self._remove)
         actions = QGridLayout()
         for index, action in enumerate(
             (
-                button(
-                    "Import axle table…", self._choose_file, tip="CSV or XLSX with position [m] and load [kN]"
-                ),
+                button("Import axle table…", self._choose_file, tip="CSV or XLSX with position [m] and load [kN]"),
                 button("Paste axle table", lambda: self.import_source(QApplication.clipboard().text())),
                 button("New formation", lambda: self._add([library.ice(4).changed(name="Formation")])),
                 button(
@@ -55,23 +53,17 @@ class TrainsPage(ModelPage):
         ):
             actions.addWidget(action, *divmod(index, 2))
 
-        self.name, self._summary = QLineEdit(maxLength=200, accessibleName="Train name"), label(role="faint")
+        self.name, self._summary = QLineEdit(maxLength=200), label(role="faint")
         self.name.editingFinished.connect(self._rename)
         kind, *others = describe(Car).values()
         fields = [replace(kind, choices=tuple(CAR_TYPES)), *others]
-        self.cars = Grid(
-            self.document, "Cars", fields, self._apply_cars, lambda _: dict(library.ice(3).cars[1])
-        )
+        self.cars = Grid(self.document, "Cars", fields, self._apply_cars, lambda _: dict(library.ice(3).cars[1]))
         position, load = (replace(describe(Train)[key], several=False) for key in ("positions_m", "loads_N"))
-        self.axles = Grid(
-            self.document, "Axles", [position, replace(load, unit="kN")], self._apply_axles, _next_axle
-        )
+        self.axles = Grid(self.document, "Axles", [position, replace(load, unit="kN")], self._apply_axles, _next_axle)
         self.axles.on_headed_paste = self.import_source
         self._sprung = QCheckBox("Suspension, for the coupled model")
         self._sprung.clicked.connect(self._toggle_suspension)
-        self.suspension = Form(
-            self.document, "Suspension", Suspension, lambda value: self._change(suspension=value)
-        )
+        self.suspension = Form(self.document, "Suspension", Suspension, lambda value: self._change(suspension=value))
         self._beside = boxed(column(self._sprung, self.suspension, STRETCH))
         self._beside.setFixedWidth(290)
         head = row(self.name, button("Simulate this train", self._simulate, "primary"), grow=self.name)
@@ -121,9 +113,7 @@ class TrainsPage(ModelPage):
         rows = [("This project", None)] * bool(own) + [(name, name) for name in own] + [("Library", None)]
         rows += [(name, name) for name in names[len(own) :]]
         with QSignalBlocker(self.list):
-            if [key for _, key in rows] != [
-                self.list.item(index).data(_KEY) for index in range(self.list.count())
-            ]:
+            if [key for _, key in rows] != [self.list.item(index).data(_KEY) for index in range(self.list.count())]:
                 self.list.clear()
                 for text, key in rows:
                     item = QListWidgetItem(f"   {text}" if key else text, self.list)
@@ -145,9 +135,7 @@ class TrainsPage(ModelPage):
         for train in trains:
             taken = {other.name.casefold() for other in (*study.trains, *added)}
             names = chain([train.name], (f"{train.name[:190]} ({number})" for number in count(2)))
-            free = (
-                name for name in names if name.casefold() not in taken and library.find(name) in (None, train)
-            )
+            free = (name for name in names if name.casefold() not in taken and library.find(name) in (None, train))
             added.append(train.changed(name=next(free)))
         self.document.edit(trains=(*study.trains, *added))
         self.select(added[0].name)
@@ -194,9 +182,7 @@ class TrainsPage(ModelPage):
 
     def _apply_axles(self, records: list[Record]) -> None:
         columns = columns_of(records, ("positions_m", "loads_N"))
-        self._change(
-            positions_m=columns["positions_m"], loads_N=[round(load * 1e3, 6) for load in columns["loads_N"]]
-        )
+        self._change(positions_m=columns["positions_m"], loads_N=[round(load * 1e3, 6) for load in columns["loads_N"]])
 
     def _toggle_suspension(self, wanted: bool) -> None:
         self.suspension.forget()
@@ -210,9 +196,7 @@ class TrainsPage(ModelPage):
             settings = getattr(study, analysis)
             used = (getattr(settings, "train", ""), *getattr(settings, "trains", ()))
             if name in map(str.casefold, used) and library.find(name) != self.train:
-                return dialogs.tell(
-                    self, f"{ANALYSES[analysis].title} uses this train. Choose another there first."
-                )
+                return dialogs.tell(self, f"{ANALYSES[analysis].title} uses this train. Choose another there first.")
         for editor in (self.cars, self.axles, self.suspension):
             editor.forget()
         self.document.edit(trains=[train for train in study.trains if train.name != self._selected])
@@ -223,9 +207,7 @@ class TrainsPage(ModelPage):
             self.train,
         )
         self.document.edit(
-            crossing=settings.changed(
-                train=train.name, model=settings.model if train.sprung else "moving-forces"
-            )
+            crossing=settings.changed(train=train.name, model=settings.model if train.sprung else "moving-forces")
         )
         self.bench.wanted.emit("crossing")
 

@@ -32,9 +32,7 @@ class Workspace(Page):
         self.view = ResultView(bench, above_plots)
         self.run_button = button("", self.run, "primary", "F5")
         self._restart = button("Start over", lambda: self.run(resume=False))
-        self._remove = button(
-            "Remove", self._forget, tip="Take this analysis and its result out of the project"
-        )
+        self._remove = button("Remove", self._forget, tip="Take this analysis and its result out of the project")
         side = scrolling(label(self._analysis.purpose, "faint"), self.form)
         buttons = row(self.run_button, self._restart, self._remove, grow=self.run_button)
         self.lay_out(self._analysis.title, [side, buttons], self.view, grow=side)
