@@ -21,7 +21,7 @@ SPREADSHEETS = (".xlsx", ".xlsm", ".xls", ".ods")
 TABLE_SUFFIXES = (".csv", ".txt", ".tsv", ".dat", *SPREADSHEETS)
 _SAMPLE_ROWS = 200
 _BRACKETED = re.compile(r"(.*?)[\s_]*[\[(]\s*(.*?)\s*[\])]\s*")
-_LAST_WORD = re.compile(r"(.+?)(?:\s+in\s+|\s*[/,]\s*|[\s_]+)(\S+)")
+_GAP = re.compile(r"\s+in\s+|\s*[/,]\s*|[\s_]+")  # between a name and its unit
 
 
 class MissingUnit(InputError):
@@ -125,8 +125,7 @@ def parse_table(text: str, told: Mapping[str, str] | None = None) -> Sheet:
 def split_cells(text: str) -> list[Row]:
     """Split on the first separator that most lines have, or else on spaces. Empty rows are dropped."""
     lines = io.StringIO(text, newline=None).readlines()
-    sample = [re.sub(r'"[^"]*"', "", line.strip()) for line in lines[-_SAMPLE_ROWS:] if line.strip()]
-    sample = [line for line in sample if any(character.isdigit() for character in line)]
+    sample = [re.sub(r'"[^"]*"', "", line.strip()) for line in lines[-_SAMPLE_ROWS:] if re.search(r"\d", line)]
     separator = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), None)
     if separator is None:
         cells = [re.findall(r'"[^"]*"|\S+(?:\s+[\[(][^\])]*[\])])?', line.lstrip("# ")) for line in lines]
@@ -206,16 +205,20 @@ def _is_footer(row: Row, width: int) -> bool:
     return first in ("total", "totals", "sum") or (width > 1 and len(row.filled()) == 1 and not row.numbers())
 
 
-def _heading(name: str, unit: str) -> Heading:
-    name = name.lstrip("# ")
+def _heading(name: str, below: str) -> Heading:
+    """The unit is in the name, or `below` it in a row of units. Where both give one, they must agree."""
+    name, below = name.lstrip("# "), below.strip("[]()- ")
+    found = Heading(name, below)
     if match := _BRACKETED.fullmatch(name):
-        return Heading(match[1], match[2])
-    if unit := unit.strip("[]()- "):
-        return Heading(name, unit)
-    for start in range(len(name)):
-        if (match := _LAST_WORD.fullmatch(name[start:])) and units.recognise(match[2]):
-            return Heading(name[:start] + match[1], match[2])
-    return Heading(name, "")
+        found = Heading(match[1], match[2])
+    else:
+        for gap in _GAP.finditer(name):
+            if gap.start() and units.recognise(name[gap.end() :]):
+                found = Heading(name[: gap.start()], name[gap.end() :])
+                break
+    if below and (units.recognise(below) or below) != (units.recognise(found.unit) or found.unit):
+        raise InputError(f'column "{name}" has "{below}" in the row of units: give each column one unit')
+    return found
 
 
 def inspect_table(path: Path) -> list[dict[str, object]]:

@@ -29,6 +29,7 @@ def axles(sheet):
         "My train, version 2\nSpeed,200\n\nposition,load\nm,kN\n0,195\n,\n2.5,195\n1017.375,112.5\nTotal,502.5\n",
         "# from the operator\n# position [m]  load [kN]\n 0   195\n 2.5 195\n 1.017375e3 112.5\n",
         "axle,spacing in m,load/kN,note\n1,,195,front\n2,2.5,195,\n3,1014.875,112.5,rear\n",
+        '"x_m","load_kN"\n"m","kN"\n"0","195"\n"2.5","195"\n"1017.375","112.5"\n',
         "spacing [m],load [kN]\n2.5,195\n1014.875,195\n,112.5\n",
         "axle,position_m,load_kN\n3,1027.375,112.5\n2,12.5,195\n1,10,195\n",
         "position_m,load_kN\n0,195\nposition_m,load_kN\n2.5,195\n1017.375,112.5\nEnd of report\n",
@@ -78,6 +79,7 @@ def test_a_missing_unit_is_asked_for_and_never_guessed():
     ("text", "cause"),
     [
         ("", "no table"),
+        ("x_m,load_kN\nm,t\n0,20\n3,20\n", "give each column one unit"),
         ("0,195\n3,195\n", "no header"),
         ("position [m],load [kN]\n0,195\n3,n/a\n6,195\n", 'line 3, column "load": "n/a" is not a number'),
         ("position [m],load [kN]\n0,195\n3,195\n6", "line 4.*missing"),
