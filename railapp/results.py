@@ -2,8 +2,9 @@
 
 import hashlib
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Container, Iterator, Sequence
 from dataclasses import dataclass, field
+from itertools import chain, count
 from typing import Annotated, Any, Literal, Self
 
 import numpy as np
@@ -116,6 +117,12 @@ class Table(Plain):
 
     def __len__(self) -> int:
         return len(self.columns[0])
+
+
+def free_name(name: str, taken: Container[str]) -> str:
+    """A name for one more imported table, numbered if another has it."""
+    numbered = (f"{name[-190:]} ({number})" for number in count(2))
+    return next(option for option in chain([name], numbered) if option not in taken)
 
 
 class Curve(Plain):

@@ -37,10 +37,14 @@ class CrossingSettings(Spec):
         ),
     ] = None
     model: Annotated[
-        Literal["moving-forces", "coupled"],
-        about("Model", help="Coupled: the vehicles and the bridge vibrate together on the track's irregularity."),
+        Literal["moving-forces", "coupled", "track"],
+        about(
+            "Model",
+            help="Coupled: the vehicles and the bridge vibrate together on the track's irregularity. "
+            "Track: so do the rails, pads, sleepers and ballast between them.",
+        ),
     ] = "moving-forces"
-    contact: Annotated[Literal["rigid", "spring"], about("Wheel contact", help="For the coupled model.")] = "rigid"
+    contact: Annotated[Literal["rigid", "spring"], about("Wheel contact", help="Between wheel and rail.")] = "rigid"
     sampling_hz: Annotated[Rate, about("Sampling rate", "Hz", "Records are filtered against aliasing.")] = 1000.0
     contact_stiffness_N_per_m: Annotated[
         Real,
@@ -79,12 +83,16 @@ class CrossingSettings(Spec):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.load_spreading and self.model == "coupled":
-            raise ValueError("load_spreading applies to moving forces, not to the coupled model")
+        if self.load_spreading and self.coupled:
+            raise ValueError(f"load_spreading applies to moving forces, not to the {self.model} model")
         return self
 
+    @property
+    def coupled(self) -> bool:
+        return self.model != "moving-forces"
+
     def applies(self, key: str) -> bool:
-        coupled = self.model == "coupled"
+        coupled = self.coupled
         spring = coupled and self.contact == "spring"
         return {"contact": coupled, "contact_stiffness_N_per_m": spring, "load_spreading": not coupled}.get(key, True)
 
@@ -129,12 +137,13 @@ def run(
             motion,
             rate,
             settings.duration_s or motion.duration + FREE_VIBRATION_S,
-            coupled=settings.model == "coupled",
+            coupled=settings.coupled,
             contact_stiffness=settings.contact_stiffness_N_per_m if settings.contact == "spring" else None,
             load_spreading=settings.load_spreading,
             time_step_s=settings.time_step_s,
             follow_vehicles=index == 0,
             frames=_FRAMES * (index == 0),
+            track=track if settings.model == "track" else None,
         )
         responses[rate] = simulator.run(passage, progress.part(index / len(rates), (index + 1) / len(rates)))
         for row, (sensor, signal) in enumerate(zip(sensors, responses[rate].sensors.samples, strict=True)):

@@ -61,7 +61,7 @@ def build(
         figures.append(spectrum_figure("Acceleration spectrum", "acceleration", curves))
 
     verdicts = list(_warnings(settings, response, modes, motion, simulator.profile is not None))
-    if settings.model == "coupled":
+    if settings.coupled:
         vehicles = _vehicles(response, train)
         headlines += vehicles.headlines
         verdicts += vehicles.verdicts
@@ -245,8 +245,23 @@ def _warnings(
     if 0.4 * settings.sampling_hz < modes.frequencies_hz.min():
         text = "The sampling rate is too low for the records to show the first mode. The peak values include it."
         yield Verdict(level="warning", text=text)
-    if irregular and settings.model != "coupled":
+    if irregular and not settings.coupled:
         yield Verdict(level="note", text="Moving forces do not feel the track's irregularity; the coupled model does.")
+
+
+def _track_method(track: Track) -> str:
+    below = (
+        "which stand on the deck, and on a rigid slab off the bridge"
+        if track.type == "direct-fastened"
+        else f"sleepers of {number(track.sleeper_mass_kg)} kg and ballast of "
+        f"{number(track.ballast_stiffness_N_per_m / 1e6)} kN/mm, which stands on the deck, and off the bridge on a "
+        f"subgrade of {number(track.subgrade_stiffness_N_per_m / 1e6)} kN/mm"
+    )
+    return (
+        f"The rails are one beam, carried every {number(track.sleeper_spacing_m)} m by pads of "
+        f"{number(track.pad[0] / 1e6)} kN/mm, {below}. The track runs under the whole train. Its mass is part of the "
+        "bridge's mass, and is not counted twice."
+    )
 
 
 def _method(
@@ -268,17 +283,21 @@ def _method(
         "share of all higher modes. Acceleration is that of these modes, a wider band than a code check to "
         "EN 1990 takes, so it is no verdict against a code limit."
     )
-    if settings.model == "coupled":
+    if settings.coupled:
         contact = (
             "through a linear contact spring" if settings.contact == "spring" else "rigidly, convective terms included"
         )
         spectrum = "smooth" if track.irregularity == "none" else f"a sample of the {track.irregularity} spectrum"
+        flexible = settings.model == "track"
+        rigid = "" if flexible else "; it has no flexibility of its own, and is rigid off the bridge"
         yield (
-            f"Vehicles have linear suspensions and are not linked to each other. Their wheelsets follow the deck "
-            f"{contact}, and cannot leave it. The track is {'the imported profile' if track.profile else spectrum}; "
-            "it has no flexibility of its own, and is rigid off the bridge. Vehicle extremes cover the whole record, "
+            "Vehicles have linear suspensions and are not linked to each other. Their wheelsets follow the "
+            f"{'rail' if flexible else 'deck'} {contact}, and cannot leave it. The track is "
+            f"{'the imported profile' if track.profile else spectrum}{rigid}. Vehicle extremes cover the whole record, "
             "on and off the bridge. Body acceleration is taken at the centre of mass."
         )
+        if flexible:
+            yield _track_method(track)
     else:
         spread = ", each spread 25/50/25 % over three points 0.6 m apart" if settings.load_spreading else ""
         yield f"The axles are constant vertical forces{spread}."

@@ -79,23 +79,23 @@ def advance(
     coupled = len(fleet.kind) > 0
     for i in range(motion.shape[1]):
         lead, speed, rate = motion[0, i], motion[1, i], motion[2, i]
-        _coast(structure)
+        coast(structure)
         _locate(lead, structure, axles)
         if coupled:
-            _predict_vehicles(lead, speed, rate, dt, axles, fleet, surface)
+            predict_vehicles(lead, speed, rate, dt, axles, fleet, surface)
             _touch(lead, speed, rate, structure, axles, fleet)
         _load(lead, structure, axles)
         if coupled:
             if not _solve_contact(structure, axles, fleet):
                 return False
-            _correct_vehicles(dt, axles, fleet)
-        _respond(structure)
-        _record(first_step + i, structure, axles, fleet, recorder)
+            correct_vehicles(dt, axles, fleet)
+        respond(structure)
+        record(first_step + i, structure, axles, fleet, recorder)
     return True
 
 
 @kernel
-def _coast(structure: Structure) -> None:
+def coast(structure: Structure) -> None:
     """The state at the end of the step, short of the effect of the force at its end."""
     s, q, v, f = structure.steps, structure.state[0], structure.state[1], structure.state[3]
     for m in range(len(q)):
@@ -106,7 +106,7 @@ def _coast(structure: Structure) -> None:
 
 
 @kernel
-def _respond(structure: Structure) -> None:
+def respond(structure: Structure) -> None:
     s, state = structure.steps, structure.state
     for m in range(state.shape[1]):
         state[0, m] += s[3, m] * state[3, m]
@@ -149,7 +149,7 @@ def _level(surface: Surface, x: float) -> tuple[float, float, float]:
 
 
 @kernel
-def _predict_vehicles(
+def predict_vehicles(
     lead: float, speed: float, rate: float, dt: float, axles: Axles, fleet: Fleet, surface: Surface
 ) -> None:
     """Predict each vehicle's state, and what the profile alone does to its wheelsets."""
@@ -220,7 +220,7 @@ def _touch(lead: float, speed: float, rate: float, structure: Structure, axles: 
 
 
 @kernel
-def _spring_force(k: int, axles: Axles, fleet: Fleet) -> float:
+def spring_force(k: int, axles: Axles, fleet: Fleet) -> float:
     """Compression in the spring and dashpot between the surface and the vehicle at axle k."""
     size, wheels = fleet.rest.shape[1], fleet.rest.shape[2]
     car = k // wheels
@@ -242,7 +242,7 @@ def _solve_contact(structure: Structure, axles: Axles, fleet: Fleet) -> bool:
                 push += g[1, m] * f[m]
                 inertia += g[2, m] * f[m]
             terms[PUSH] = push
-            change = (inertia + _spring_force(k, axles, fleet) - axles.force[0, k]) / (1 + terms[GIVE])
+            change = (inertia + spring_force(k, axles, fleet) - axles.force[0, k]) / (1 + terms[GIVE])
             axles.force[0, k] += change
             for m in range(extent[2]):
                 f[m] -= change * g[0, m]
@@ -253,7 +253,7 @@ def _solve_contact(structure: Structure, axles: Axles, fleet: Fleet) -> bool:
 
 
 @kernel
-def _correct_vehicles(dt: float, axles: Axles, fleet: Fleet) -> None:
+def correct_vehicles(dt: float, axles: Axles, fleet: Fleet) -> None:
     size, wheels = fleet.rest.shape[1], fleet.rest.shape[2]
     for car in range(len(fleet.kind)):
         if not fleet.awake[car]:
@@ -268,11 +268,11 @@ def _correct_vehicles(dt: float, axles: Axles, fleet: Fleet) -> None:
             u[2 * size + j] = total
         for k in range(car * wheels, (car + 1) * wheels):
             if not axles.on[0] <= k < axles.on[1]:
-                axles.force[0, k] = axles.terms[k, INERTIA_FREE] + _spring_force(k, axles, fleet)
+                axles.force[0, k] = axles.terms[k, INERTIA_FREE] + spring_force(k, axles, fleet)
 
 
 @kernel
-def _record(step: int, structure: Structure, axles: Axles, fleet: Fleet, recorder: Recorder) -> None:
+def record(step: int, structure: Structure, axles: Axles, fleet: Fleet, recorder: Recorder) -> None:
     sensors, cars = len(recorder.source), len(fleet.kind)
     sample = step // len(recorder.taps)
     taps = recorder.taps[step - sample * len(recorder.taps)]

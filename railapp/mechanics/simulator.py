@@ -1,19 +1,20 @@
 """A train crosses a bridge: choose the time step, run the kernel and hand back sampled histories."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
 from railapp.errors import InputError
-from railapp.mechanics import kernels, system
+from railapp.mechanics import kernels, system, track_kernels
 from railapp.mechanics.irregularity import SMOOTH, Profile
 from railapp.mechanics.modes import Modes
 from railapp.mechanics.motion import Motion
 from railapp.mechanics.sampling import REACH, polyphase
+from railapp.mechanics.track import FlexibleTrack
 from railapp.mechanics.vehicles import Vehicle, vehicles_of
-from railapp.model import Sensor, Train
+from railapp.model import Sensor, Track, Train
 from railapp.results import Progress
 
 MAX_STEPS = 200_000_000
@@ -34,6 +35,11 @@ class Passage:
     time_step_s: float | None = None  # the largest allowed; None leaves it to the simulator
     follow_vehicles: bool = False  # record car bodies and wheel forces
     frames: int = 0  # about this many pictures of the deck
+    track: Track | None = None  # a coupled passage runs on its rails, pads and ballast; None is rigid track
+
+    def __post_init__(self) -> None:
+        if self.track is not None and not self.coupled:
+            raise ValueError("a passage on a flexible track must be coupled")
 
     @property
     def samples(self) -> int:
@@ -93,8 +99,12 @@ class Simulator:
         vehicles, kinds = vehicles_of(passage.train, passage.contact_stiffness) if passage.coupled else no_vehicles
         profile = self.profile if passage.coupled else None
         run_in = max(vehicle.run_in_s for vehicle in vehicles) if profile else 0.0
+        rate = self._step_rate(passage, vehicles, profile)
+        track = FlexibleTrack(passage.track, self.modes.bridge) if passage.track else None
+        if track:
+            run_in, rate = max(run_in, track.lead_in_s(motion)), max(rate, track.step_rate(motion.fastest))
 
-        substeps = math.ceil(self._step_rate(passage, vehicles, profile) / passage.sampling_hz - 1e-6)
+        substeps = math.ceil(rate / passage.sampling_hz - 1e-6)
         dt = 1 / (passage.sampling_hz * substeps)
         # The record starts early by the filter's reach and the vehicles' run-in, and ends late by the reach.
         early = REACH + math.ceil((run_in + ahead / motion.speed) * passage.sampling_hz)
@@ -123,20 +133,25 @@ class Simulator:
             window = ends + np.array([-run_in * motion.fastest - margin, self.modes.bridge.length_m + margin])
         first_x, last_x = motion.at(np.array([-zero, steps - zero]) * dt)[0]
         surface = profile.surface(first_x - behind[-1], last_x) if profile else SMOOTH
-        parts = (
-            layout.structure(dt),
-            layout.axles(behind, loads, passage.coupled),
-            system.fleet(vehicles, kinds, window, dt),
-        )
-
+        structure, axles = layout.structure(dt), layout.axles(behind, loads, passage.coupled)
         on_bridge = (np.searchsorted(behind, behind + self.modes.bridge.length_m) - np.arange(len(behind))).max()
         work = layout.weights.shape[1] * (on_bridge * (1 + 9 * passage.coupled) + sensors)
+        advance: Callable[..., bool] = kernels.advance
+        rails: tuple[object, ...] = ()
+        if track:
+            wheels = track.wheels(behind, loads, len(kinds), motion, followed)
+            rail, supports = track.parts(structure, wheels, behind, last_x, dt)
+            window[:, 0] = np.minimum(window[:, 0], wheels.window[:, 0] - 2 * motion.fastest * dt)
+            window[:, 1] = np.maximum(window[:, 1], wheels.window[:, 1])
+            advance, rails = track_kernels.advance, (rail, supports, wheels)
+            work += 20 * len(rail.factor) + 4 * supports.shapes.size
+        parts = structure, axles, system.fleet(vehicles, kinds, window, dt), *rails
         chunk = max(_WORK_PER_CALL // int(work + len(layout.is_mode) + 100 * (channels + len(kinds) + 4)), 1)
         for first in range(0, steps, chunk):
             progress.step(first / steps, "Simulating")
             moves = motion.at((np.arange(first, min(first + chunk, steps)) - zero) * dt)
             moves[0] += ahead
-            if not kernels.advance(first, dt, moves, *parts, surface, recorder):
+            if not advance(first, dt, moves, *parts, surface, recorder):
                 raise InputError(
                     "the wheel forces do not converge, as the wheelsets are too heavy for this deck: "
                     "check the masses, or use spring contact"

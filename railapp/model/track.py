@@ -1,4 +1,4 @@
-"""The running surface."""
+"""The track: its running surface, and what carries the rails."""
 
 from typing import Annotated, Literal, Self
 
@@ -17,11 +17,23 @@ _BANDS = {
     "chinese": (2.0, 200.0),
     "none": (2, 200),
 }
+Spring = Annotated[Real, within(1e6, 1e10)]
+Dashpot = Annotated[Real, within(0, 2e6)]
+_PADS = {"ballasted": (1.3e8, 1.5e5), "direct-fastened": (5e7, 6e4)}  # sources are in docs/model.md
 
 
 class Track(Spec):
-    """Vertical irregularity of the rails. It acts in the coupled model; moving forces do not feel it."""
+    """Irregularity acts in the coupled and track models. Rails, pads, sleepers and ballast act in the track model;
+    their values are for both rails together, and for one sleeper."""
 
+    type: Annotated[
+        Literal["ballasted", "direct-fastened"] | None,
+        about(
+            "Track type",
+            help="Direct-fastened includes slab track. The track model takes ballasted track if none is given.",
+            blank="not given",
+        ),
+    ] = None
     irregularity: Annotated[
         Irregularity,
         about("Irregularity spectrum", help="German low or high disturbance, FRA class, or TB/T 3352."),
@@ -43,8 +55,29 @@ class Track(Spec):
     profile_origin_m: Annotated[
         Real,
         within(-1e8, 1e8),
-        about("First support in the profile", "m", "Its position in the profile file.", rare=True),
+        about("First support in the profile", "m", "Its position in the profile file."),
     ] = 0.0
+    rail_bending_stiffness_Nm2: Annotated[Real, within(1e6, 1e8), about("Rails' EI", "N m2", rare=True)] = 1.325e7
+    rail_mass_kg_per_m: Annotated[Real, within(30, 400), about("Rails' mass", "kg/m", rare=True)] = 121.28
+    sleeper_spacing_m: Annotated[
+        Real, within(0.3, 1.2), about("Sleeper spacing", "m", "Or that of the fasteners.", rare=True)
+    ] = 0.6
+    pad_stiffness_N_per_m: Annotated[
+        Spring | None, about("Pad stiffness", "N/m", rare=True, blank="1.3e8; direct-fastened 5e7")
+    ] = None
+    pad_damping_Ns_per_m: Annotated[
+        Dashpot | None, about("Pad damping", "N s/m", rare=True, blank="1.5e5; direct-fastened 6e4")
+    ] = None
+    sleeper_mass_kg: Annotated[Real, within(20, 2000), about("Sleeper mass", "kg", rare=True)] = 251.0
+    ballast_stiffness_N_per_m: Annotated[Spring, about("Ballast stiffness", "N/m", rare=True)] = 2.755e8
+    ballast_damping_Ns_per_m: Annotated[Dashpot, about("Ballast damping", "N s/m", rare=True)] = 1.176e5
+    ballast_mass_kg: Annotated[
+        Real,
+        within(20, 10_000),
+        about("Ballast mass", "kg", "What vibrates under a sleeper off the bridge.", rare=True),
+    ] = 1062.8
+    subgrade_stiffness_N_per_m: Annotated[Spring, about("Subgrade stiffness", "N/m", rare=True)] = 1.55e8
+    subgrade_damping_Ns_per_m: Annotated[Dashpot, about("Subgrade damping", "N s/m", rare=True)] = 6.23e4
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -56,9 +89,22 @@ class Track(Spec):
         return self
 
     def applies(self, key: str) -> bool:
+        if key.startswith(("rail", "pad", "sleeper_spacing")):
+            return self.type is not None
+        if key.startswith(("sleeper", "ballast", "subgrade")):
+            return self.type == "ballasted"
+        if key == "type":
+            return True
         if key.startswith("profile"):
             return self.profile is not None
         return self.profile is None and (key == "irregularity" or self.irregularity != "none")
+
+    @property
+    def pad(self) -> tuple[float, float]:
+        """Stiffness and damping."""
+        stiffness, damping = _PADS[self.type or "ballasted"]
+        typed = self.pad_damping_Ns_per_m
+        return self.pad_stiffness_N_per_m or stiffness, damping if typed is None else typed
 
     @property
     def wavelengths_m(self) -> tuple[float, float]:

@@ -1,4 +1,4 @@
-"""The track's irregularity."""
+"""The track's type, parts and irregularity."""
 
 from pathlib import Path
 
@@ -11,7 +11,7 @@ from railapp.gui.widgets import STRETCH, button, column, label, row, say, scroll
 from railapp.gui.workbench import Workbench
 from railapp.model import Track
 from railapp.readers.profiles import profile_in
-from railapp.results import Table
+from railapp.results import Table, free_name
 
 
 class TrackPage(ModelPage):
@@ -19,9 +19,12 @@ class TrackPage(ModelPage):
         super().__init__(bench, files)
         self.form = Form(self.document, "Track", Track, lambda track: self.document.edit(track=track), ("profile",))
         self._source = label()
-        self._remove = button("Remove profile", lambda: self.document.edit(track=Track(), records={}))
+        self._remove = button("Remove profile", self._use_profile)
         buttons = row(button("Import profile…", self._choose_file), self._remove, STRETCH)
-        hint = "Irregularity acts in the coupled model. A profile file has the columns position [m] and level [mm]."
+        hint = (
+            "Irregularity acts in the coupled and track models. A profile file has the columns position [m] and "
+            "level [mm], or a left and a right level. Choose a track type to set its rails, pads and ballast."
+        )
         side = scrolling(self._source, self.form, buttons, label(hint, "faint"))
         self.lay_out("Track", [side], column(self.drawing, self.view, grow=self.view), grow=side)
         self.view.empty.setText("The track is smooth. Choose a spectrum or import a profile to give it irregularity.")
@@ -42,8 +45,14 @@ class TrackPage(ModelPage):
 
     def import_file(self, path: Path) -> None:
         name = " ".join(path.name.split())[-200:]
+        self.bench.import_table(path, lambda sheet: profile_in(sheet, name), self._use_profile)
 
-        def done(table: Table) -> None:
-            self.document.edit(track=Track(profile=name), records={name: table})
-
-        self.bench.import_table(path, lambda sheet: profile_in(sheet, name), done)
+    def _use_profile(self, table: Table | None = None) -> None:
+        """Replace the profile, or remove it. The rest of the track and the study's other records stay."""
+        study, name = self.document.study, None
+        records = {key: record for key, record in study.records.items() if key != study.track.profile}
+        if table is not None:
+            name = free_name(table.title, records)
+            records[name] = table
+        track = study.track.changed(profile=name, irregularity="none", profile_origin_m=0.0)
+        self.document.edit(track=track, records=records)
