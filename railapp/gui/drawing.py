@@ -193,7 +193,7 @@ class Drawing(QWidget):
                 text += f"  {self._dragged[1]:g} m"
             elif not bridge.holds(sensor.position_m):
                 text += " is off the bridge"
-            elif len(self.scene.sensors) > 24:
+            elif len(self.scene.sensors) > 24 or self.scene.whole_train:
                 continue
             width = painter.fontMetrics().horizontalAdvance(text)
             painter.drawText(point + QPointF(8 if point.x() + width + 12 < self.width() else -8 - width, 4), text)

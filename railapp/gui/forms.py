@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterator
 from html import escape
 from typing import Any
 
-from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtGui import QWheelEvent
+from PySide6.QtCore import QEvent, QSignalBlocker, Qt
+from PySide6.QtGui import QKeyEvent, QKeySequence, QWheelEvent
 from PySide6.QtWidgets import QCheckBox, QComboBox, QGridLayout, QLabel, QLineEdit, QToolButton, QWidget
 
 from railapp.errors import InputError
@@ -17,6 +17,16 @@ from railapp.units import heading, pretty
 
 _LABEL_WIDTH = 152
 Key = tuple[str, ...]
+
+
+class Line(QLineEdit):
+    def event(self, event: QEvent) -> bool:
+        """Once an entry is in the study, Undo and Redo are the project's and not this field's."""
+        if isinstance(event, QKeyEvent) and event.type() == QEvent.Type.ShortcutOverride and not self.isModified():
+            keys = QKeySequence.StandardKey
+            if event.matches(keys.Undo) or event.matches(keys.Redo):
+                return False
+        return super().event(event)
 
 
 class Choice(QComboBox):
@@ -92,11 +102,11 @@ class Form(Editor):
             choice = Choice(field.choices)
             choice.activated.connect(self.commit)
             if not field.choices:
-                choice.setLineEdit(typed := QLineEdit())
+                choice.setLineEdit(typed := Line())
                 choice.setCompleter(None)  # type: ignore[arg-type]  # it would turn HSLM-A1 into HSLM-A10
                 typed.editingFinished.connect(self.commit)
             return choice
-        line = QLineEdit(placeholderText=field.blank)
+        line = Line(placeholderText=field.blank)
         line.editingFinished.connect(self.commit)
         return line
 

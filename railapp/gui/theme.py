@@ -56,7 +56,7 @@ QLabel[role="banner"] {{ color: {warning}; border: 1px solid {warning}; border-r
 QFrame[role="card"] {{ background: {base}; border: 1px solid {line}; border-radius: 4px; }}
 QListWidget#rail {{ background: {rail}; border: none; outline: none; padding-top: 6px; }}
 QListWidget#rail::item {{ padding: 6px 8px; margin: 1px 6px; border-radius: 4px; }}
-QListWidget#rail::item:selected {{ background: {base}; color: {text}; }}
+QListWidget#rail::item:selected {{ background: {line}; color: {text}; }}
 QHeaderView::section {{
     background: {window}; color: {faint}; border: none; padding: 3px 6px;
     border-bottom: 1px solid {line}; border-right: 1px solid {line};

@@ -30,6 +30,7 @@ from railapp.study import ANALYSES
 
 _Key = QKeySequence.StandardKey
 _NAME = Qt.ItemDataRole.UserRole
+_SIZE = QSize(1400, 860)
 _RAIL = {
     "": ["start"],
     "MODEL": ["bridge", "track", "trains", "sensors"],
@@ -93,7 +94,11 @@ class MainWindow(QMainWindow):
             signal.connect(self._refresh)
         self.setAcceptDrops(True)
         self.setWindowIcon(theme.current.icon("bridge", theme.THEMES["light"].accent))
-        self.resize(QSize(1366, 768).boundedTo(self.screen().availableSize()))
+        self.resize(_SIZE)
+        room = self.screen().availableSize()
+        if room.width() <= _SIZE.width() or room.height() <= _SIZE.height() + 40:  # the title bar needs room too
+            self.resize(_SIZE.boundedTo(room))
+            self.setWindowState(Qt.WindowState.WindowMaximized)
         self.go_to("start")
         self._refresh()
 

@@ -55,6 +55,16 @@ def test_undo_and_redo_move_a_result_out_of_date_and_back(user, simulated):
     assert page.form.entry("speed_kmh").text() == "250"
 
 
+def test_the_undo_key_reaches_the_project_from_a_field(user, qtbot):
+    form = user.page("bridge").form
+    with qtbot.waitActive(user.window):
+        user.window.activateWindow()
+    form.entry("spans_m").setFocus()
+    user.type(form, spans_m="40")
+    qtbot.keyClick(form.entry("spans_m"), Qt.Key.Key_Z, Qt.KeyboardModifier.ControlModifier)
+    assert user.study.bridge.spans_m == (32,)
+
+
 def test_a_sensor_can_be_dragged(user, qtbot):
     drawing = user.page("sensors").drawing
     qtbot.wait(20)

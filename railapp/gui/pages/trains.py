@@ -5,13 +5,13 @@ from itertools import chain, count
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker, Qt
-from PySide6.QtWidgets import QApplication, QCheckBox, QGridLayout, QLineEdit, QListWidget, QListWidgetItem
+from PySide6.QtWidgets import QApplication, QCheckBox, QGridLayout, QListWidget, QListWidgetItem
 
 from railapp.analyses.crossing import CrossingSettings
 from railapp.errors import InputError
 from railapp.gui import dialogs
 from railapp.gui.files import Files
-from railapp.gui.forms import Form
+from railapp.gui.forms import Form, Line
 from railapp.gui.grids import Grid, Record, columns_of
 from railapp.gui.pages.page import ModelPage
 from railapp.gui.pages.workspace import STARTERS
@@ -53,7 +53,7 @@ class TrainsPage(ModelPage):
         ):
             actions.addWidget(action, *divmod(index, 2))
 
-        self.name, self._summary = QLineEdit(maxLength=200), label(role="faint")
+        self.name, self._summary = Line(maxLength=200), label(role="faint")
         self.name.editingFinished.connect(self._rename)
         kind, *others = describe(Car).values()
         fields = [replace(kind, choices=tuple(CAR_TYPES)), *others]

@@ -37,7 +37,7 @@ class Workspace(Page):
         buttons = row(self.run_button, self._restart, self._remove, grow=self.run_button)
         self.lay_out(self._analysis.title, [side, buttons], self.view, grow=side)
         bench.live.connect(self._show_live)
-        bench.jobs.changed.connect(self._end_live)
+        self.document.replaced.connect(self._drop_live)
 
     def _apply(self, settings: object) -> None:
         if getattr(self.document.study, self.name) is not None or settings != self._starter:
@@ -63,8 +63,10 @@ class Workspace(Page):
         else:
             advice = f"Check the settings and press {self.run_button.text()} (F5)."
         self.view.empty.setText("Working…" if running else advice)
+        if not running and (not resumable or project.state(self.name) == "current"):
+            self._live = None
         if self._live:
-            self.view.show_result(self._live)
+            self.view.show_result(self._live, "" if running else "Stopped before the end: this is no result yet.")
         else:
             outdated = project.state(self.name) == "outdated"
             banner = f"Out of date: the inputs have changed since this result. {advice}" if outdated else ""
@@ -73,6 +75,7 @@ class Workspace(Page):
     def run(self, resume: bool = True) -> None:
         if self.bench.jobs.job is None and self.bench.ready():
             self.document.edit(**{self.name: getattr(self.document.study, self.name) or self._starter})
+            self._live = self._live if resume else None
             self.bench.run(self.name, resume=resume)
 
     def _show_live(self, name: str, result: Result) -> None:
@@ -80,10 +83,8 @@ class Workspace(Page):
             self._live = result
             self._refresh_in_view()
 
-    def _end_live(self) -> None:
-        if self._live and not self.bench.is_running(self.name):
-            self._live = None
-            self._refresh_in_view()
+    def _drop_live(self) -> None:
+        self._live = None
 
     def _forget(self) -> None:
         question = f"Remove {self._analysis.title} and its result? Undo brings back the settings alone."
