@@ -17,6 +17,7 @@ from railapp.errors import Cancelled
 
 CURVE_COLOURS = ("#2b7bcc", "#e06c1b", "#2f9e64", "#b052c0", "#d1403f", "#14a3b1", "#9a7b1c", "#7d8894")
 BAND_OPACITY = 0.22
+_STRIP_COLOURS = ((0, 247, 250, 253), (1, 43, 123, 204), (1 + 1e-9, 240, 110, 80), (3, 110, 10, 20))  # share, RGB
 
 
 class Block:
@@ -134,6 +135,7 @@ class Curve(Plain):
     label: str
     style: Literal["line", "dashed", "points"] = "line"
     band: tuple[str, str] | None = None  # the columns of an interval around it, low then high
+    strip_to: float | None = None  # drawn as a strip of colour in a map, red above this value
 
 
 class Figure(Plain):
@@ -146,6 +148,11 @@ class Figure(Plain):
     curves: tuple[Curve, ...]
     log_y: bool = False
 
+    @property
+    def strips_to(self) -> float | None:
+        """Not None for a map."""
+        return self.curves[0].strip_to if self.curves else None
+
     def series(self, tables: dict[str, Table]) -> Iterator[tuple[Curve, np.ndarray, np.ndarray]]:
         """Each curve with its points, in the units of the axes."""
         for curve in self.curves:
@@ -155,6 +162,23 @@ class Figure(Plain):
                 x.values * units.factor(x.unit, self.x_unit),
                 y.values * units.factor(y.unit, self.y_unit),
             )
+
+    def strips(self, tables: dict[str, Table], cells: int = 900) -> tuple[float, float, np.ndarray]:
+        """A map's range of x, and its colours as [curve, cell, RGB]. A cell shows its highest point."""
+        series = [(x, y) for _, x, y in self.series(tables)]
+        low, high = min(x[0] for x, _ in series), max(x[-1] for x, _ in series)
+        middles, shares = np.linspace(low, high, 2 * cells + 1)[1::2], []
+        for x, y in series:
+            shares.append(np.interp(middles, x, y))
+            np.maximum.at(shares[-1], np.searchsorted(middles, x).clip(max=cells - 1), y)
+        stops, *colours = np.array(_STRIP_COLOURS).T
+        image = [np.interp(np.array(shares) / (self.strips_to or 1), stops, part) for part in colours]
+        return low, max(high, low + 1e-3), np.stack(image, -1).astype(np.uint8)
+
+    @property
+    def strip_key(self) -> str:
+        top = f"{units.number(self.strips_to or 0, 3)} {units.pretty(self.y_unit)}"
+        return f"white to blue: up to {top}; red: above it"
 
     def bands(self, tables: dict[str, Table]) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:
         """The index of each curve with an interval, and its x, low and high, thinned outwards for drawing."""

@@ -7,6 +7,7 @@ from pydantic import model_validator
 
 from railapp.analyses import crossing_result
 from railapp.errors import InputError
+from railapp.mechanics.imported import ImportedModes
 from railapp.mechanics.irregularity import profile_of
 from railapp.mechanics.modes import MAX_MODES, Modes
 from railapp.mechanics.motion import Motion
@@ -20,6 +21,10 @@ if TYPE_CHECKING:
 CUTOFF_HZ = 500.0
 FREE_VIBRATION_S = 1.0
 _FRAMES = 900
+ModesFile = Annotated[
+    Name | None,
+    about("Modes file", help="A table of modes from another program, in place of the beam's.", blank="none"),
+]
 
 
 class CrossingSettings(Spec):
@@ -80,6 +85,7 @@ class CrossingSettings(Spec):
         about("Record length", "s", rare=True, blank="until 1 s after the exit"),
     ] = None
     noise_seed: Annotated[Seed, about("Noise seed", help="For sensors with noise.", rare=True)] = 1
+    modes_file: ModesFile = None
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -92,6 +98,8 @@ class CrossingSettings(Spec):
         return self.model != "moving-forces"
 
     def applies(self, key: str) -> bool:
+        if key == "modes_file":
+            return self.modes_file is not None
         coupled = self.coupled
         spring = coupled and self.contact == "spring"
         return {"contact": coupled, "contact_stiffness_N_per_m": spring, "load_spreading": not coupled}.get(key, True)
@@ -118,6 +126,7 @@ def run(
     profile: Table | None,
     sensors: tuple[Sensor, ...],
     train: Train,
+    modes_file: Table | None = None,
 ) -> Result:
     if not sensors:
         raise InputError("there is no sensor to record the crossing: add at least one")
@@ -125,7 +134,9 @@ def run(
     from railapp.mechanics.simulator import Passage, Simulator
 
     own_rates = sorted({sensor.sampling_hz for sensor in sensors if sensor.sampling_hz} - {settings.sampling_hz})
-    modes = Modes(bridge, settings.modes, CUTOFF_HZ)
+    modes = (
+        ImportedModes(bridge, modes_file, settings.modes) if modes_file else Modes(bridge, settings.modes, CUTOFF_HZ)
+    )
     simulator = Simulator(modes, sensors, profile_of(track, profile, bridge.length_m), settings.static_correction)
     motion = motion_over(bridge.length_m, train, settings.speed_kmh, settings.exit_speed_kmh, settings.start_position_m)
 

@@ -272,10 +272,15 @@ def _method(
     sensors: tuple[Sensor, ...],
 ) -> Iterator[str]:
     theory = "shear-flexible beam without rotary inertia" if modes.bridge.shear_stiffness_N else "Euler-Bernoulli beam"
-    corrected = "include" if settings.static_correction else "leave out"
+    corrected = "include" if settings.static_correction and modes.decks[0].forces else "leave out"
+    structure = (
+        f"a planar, linear {theory}; torsion, skew and lateral motion are not modelled"
+        if modes.decks[0].forces
+        else "its imported modes; a sensor reads the output point of its name, or else the track"
+    )
     yield (
-        f"All values are simulated. The bridge is a planar, linear {theory}; torsion, skew and lateral motion are "
-        "not modelled. Responses are measured from the dead-load position; up, sagging and tension are positive."
+        f"All values are simulated. The bridge is {structure}. "
+        "Responses are measured from the dead-load position; up, sagging and tension are positive."
     )
     yield (
         f"{len(modes.damping)} modes up to {number(modes.frequencies_hz.max(), 3)} Hz are integrated exactly in steps "

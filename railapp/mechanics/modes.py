@@ -1,12 +1,14 @@
 """Natural modes and static influence lines of a bridge."""
 
+import copy
 from bisect import bisect_right
+from typing import Self
 
 import numpy as np
 
 from railapp.errors import InputError
 from railapp.mechanics.span import ROTATIONS, Element, Span
-from railapp.model import Bridge
+from railapp.model import Bridge, Sensor
 from railapp.model.bridge import PER_SPAN
 
 MAX_MODES = 600  # of one deck
@@ -19,11 +21,14 @@ class Deck:
     Modes are scaled to unit modal mass.
     """
 
+    forces: tuple[str, ...] = ("moment", "shear")  # the section forces that its shapes give
+
     def __init__(self, bridge: Bridge, spans: list[Span], springs: np.ndarray, count: int | None, hz: float) -> None:
         fewest = count or FEWEST_PER_SPAN * len(spans)
         most = count or min(MOST_PER_SPAN * len(spans), MAX_MODES)
         anchors = max(bridge.rayleigh_modes) if bridge.damping_model == "rayleigh" else 0
         top = min(max(2 * np.pi * hz, _above_mode(spans, fewest)), _above_mode(spans, most))
+        self.spans = spans
         self.elements = [Element(span, max(top, _above_mode(spans, anchors))) for span in spans]
         stiffness, mass = self._assemble(springs)
         held = 2 * np.flatnonzero(np.isinf(springs))
@@ -54,23 +59,51 @@ class Deck:
         stiffness[2 * elastic, 2 * elastic] += springs[elastic]
         return stiffness, mass
 
+    @property
+    def points(self) -> dict[str, tuple[float, np.ndarray]]:
+        """Output points off the track, each with its position and its displacement in every mode. A beam has none."""
+        return {}
+
+    def lowest(self, count: int) -> Self:
+        """This deck with only its first modes."""
+        deck = copy.copy(self)
+        deck.omega, deck.damping = self.omega[:count], self.damping[:count]
+        return deck
+
     def span_at(self, x: float) -> int:
-        return max(bisect_right([element.span.start - 1e-9 for element in self.elements], x) - 1, 0)
+        return max(bisect_right([span.start - 1e-9 for span in self.spans], x) - 1, 0)
+
+    def half_waves(self, span: int) -> float:
+        """Of the highest mode, in one span."""
+        return self.spans[span].half_waves(self.omega[-1])
+
+    def reading(self, sensor: Sensor) -> np.ndarray:
+        """The displacement or moment of each mode at a sensor."""
+        return self.shapes(field_of(sensor), self.span_at(sensor.position_m), np.array([sensor.position_m]))[0]
+
+    def gain(self, sensor: Sensor) -> float:
+        """Strain is M z / EI."""
+        if sensor.quantity != "strain" or sensor.below_axis_m is None:
+            return 1.0
+        return sensor.below_axis_m / self.spans[self.span_at(sensor.position_m)].bending
 
     def shapes(self, quantity: str, span: int, x: np.ndarray) -> np.ndarray:
-        """Displacement or moment of each mode (columns) at points `x` of one span."""
-        return self.elements[span].shapes(quantity, x) @ self._vectors[self._unknowns[span]]
+        """Displacement, rotation, moment or shear of each mode (columns) at points `x` of one span."""
+        return self.elements[span].shapes(quantity, x) @ self._vectors[self._unknowns[span], : len(self.omega)]
 
     def influence(self, quantity: str, at: float, span: int, x: np.ndarray) -> np.ndarray:
         """Exact static displacement or moment at `at` under a unit downward load at points `x` of one span."""
-        home = self.span_at(at)
-        reading = self.elements[home].shapes(quantity, np.array([at]))[0, :4]
+        return self.influences(quantity, self.span_at(at), np.array([at]), span, x)[:, 0]
+
+    def influences(self, quantity: str, home: int, at: np.ndarray, span: int, x: np.ndarray) -> np.ndarray:
+        """The same for any effect, at several points `at` (columns) of the span `home`."""
+        reading = self.elements[home].shapes(quantity, at)[:, :4].T
         loads = -self.elements[span].shapes("displacement", x)[:, :4]
         line = loads @ (self._flexibility[2 * span : 2 * span + 4, 2 * home : 2 * home + 4] @ reading)
         if span == home:  # add the clamped span's own response: simply supported, less its end rotations
             element = self.elements[span]
             turned = np.linalg.solve(element.stiffness[np.ix_(ROTATIONS, ROTATIONS)], reading[ROTATIONS])
-            line += element.span.simply_supported(quantity, at, x) - loads[:, ROTATIONS] @ turned
+            line += element.span.simply_supported(quantity, at, x[:, None]) - loads[:, ROTATIONS] @ turned
         return line
 
 
@@ -79,8 +112,7 @@ class Modes:
 
     def __init__(self, bridge: Bridge, count: int | None = None, cutoff_hz: float = 0.0) -> None:
         self.bridge = bridge
-        sections = zip(bridge.supports_m, bridge.spans_m, *map(bridge.each, PER_SPAN), strict=False)
-        spans = [Span(*section) for section in sections]
+        spans = spans_of(bridge)
         springs = np.array(bridge.each("support_stiffness_N_per_m"))
         size = len(spans) if bridge.continuous else 1
         self.decks = [
@@ -97,18 +129,27 @@ class Modes:
 
     def deck_at(self, x: float) -> int:
         """A point on a joint belongs to the deck that starts there."""
-        return max(bisect_right([deck.elements[0].span.start - 1e-9 for deck in self.decks], x) - 1, 0)
+        return max(bisect_right([deck.spans[0].start - 1e-9 for deck in self.decks], x) - 1, 0)
 
     def outline(self, points_per_span: int = 41) -> tuple[np.ndarray, np.ndarray]:
         """Points along the bridge, and the displacement of every mode (columns) at them."""
         points, shapes, first = [], [], 0
         for deck in self.decks:
-            for index, element in enumerate(deck.elements):
-                points.append(element.span.start + np.linspace(0, element.span.length, points_per_span))
+            for index, span in enumerate(deck.spans):
+                points.append(span.start + np.linspace(0, span.length, points_per_span))
                 shapes.append(np.zeros((points_per_span, len(self.frequencies_hz))))
                 shapes[-1][:, first : first + len(deck.omega)] = deck.shapes("displacement", index, points[-1])
             first += len(deck.omega)
         return np.concatenate(points), np.vstack(shapes)
+
+
+def spans_of(bridge: Bridge) -> list[Span]:
+    sections = zip(bridge.supports_m, bridge.spans_m, *map(bridge.each, PER_SPAN), strict=False)
+    return [Span(*section) for section in sections]
+
+
+def field_of(sensor: Sensor) -> str:
+    return "moment" if sensor.quantity in ("moment", "strain") else "displacement"
 
 
 def _above_mode(spans: list[Span], number: int) -> float:

@@ -14,7 +14,7 @@ from railapp.mechanics.motion import Motion
 from railapp.mechanics.sampling import REACH, polyphase
 from railapp.mechanics.track import FlexibleTrack
 from railapp.mechanics.vehicles import Vehicle, vehicles_of
-from railapp.model import Sensor, Track, Train
+from railapp.model import Bridge, Sensor, Track, Train
 from railapp.results import Progress
 
 MAX_STEPS = 200_000_000
@@ -82,12 +82,9 @@ class Simulator:
         profile: Profile | None = None,
         static_correction: bool = True,
     ) -> None:
-        if modes.bridge.damping_ratio is None:
+        if np.isnan(modes.damping).any():
             raise InputError("bridge.damping_ratio is required to simulate a crossing")
-        for sensor in sensors:
-            if not modes.bridge.holds(sensor.position_m):
-                length = modes.bridge.length_m
-                raise InputError(f'sensor "{sensor.name}" at {sensor.position_m:g} m is off the {length:g} m bridge')
+        check_on_bridge(sensors, modes.bridge)
         self.modes, self.profile = modes, profile
         self._layout = system.Layout(modes, sensors, static_correction)
 
@@ -185,12 +182,23 @@ class Simulator:
 
 def _axles(passage: Passage) -> tuple[np.ndarray, np.ndarray, float]:
     """Positions and sizes of the loads, and how far the first of them is ahead of the first axle."""
-    behind, loads = passage.train.axles()
-    if not passage.load_spreading:
-        return behind, loads, 0.0
+    axles = passage.train.axles()
+    return (*spread_out(*axles), SLEEPER_SPACING_M) if passage.load_spreading else (*axles, 0.0)
+
+
+def spread_out(behind: np.ndarray, loads: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """Each load as 25, 50 and 25 % of it, a sleeper spacing apart."""
     spread = (behind[:, None] + SLEEPER_SPACING_M * np.arange(3)).ravel()
     order = np.argsort(spread)
-    return spread[order], np.outer(loads, [0.25, 0.5, 0.25]).ravel()[order], SLEEPER_SPACING_M
+    return spread[order], np.outer(loads, [0.25, 0.5, 0.25]).ravel()[order]
+
+
+def check_on_bridge(sensors: Sequence[Sensor], bridge: Bridge) -> None:
+    for sensor in sensors:
+        if not bridge.holds(sensor.position_m):
+            raise InputError(
+                f'sensor "{sensor.name}" at {sensor.position_m:g} m is off the {bridge.length_m:g} m bridge'
+            )
 
 
 def _check_size(steps: int, values: int) -> None:

@@ -34,13 +34,21 @@ class Span:
         k = half_waves * np.pi / self.length
         return k**2 * np.sqrt(self.bending / self.mass / (1 + self.bending * k**2 / self.shear))
 
-    def simply_supported(self, quantity: str, at: float, load_at: np.ndarray) -> np.ndarray:
-        """Moment or displacement at `at` under a unit downward load, were the span simply supported."""
+    def simply_supported(self, quantity: str, at: np.ndarray, load_at: np.ndarray) -> np.ndarray:
+        """An effect at `at` under a unit downward load, were the span simply supported. Arrays broadcast."""
         left = np.minimum(at, load_at) - self.start
         right = self.start + self.length - np.maximum(at, load_at)
         moment = left * right / self.length
         if quantity == "moment":
             return moment
+        if quantity in ("shear", "rotation"):
+            before = (load_at > at) | (at <= self.start)  # the section is before the load
+            if quantity == "shear":
+                return np.where(before, right, -left) / self.length
+            near, far = np.where(before, left, right), np.where(before, right, left)
+            return (
+                np.where(before, -far, far) * (self.length**2 - far**2 - 3 * near**2) / (6 * self.bending * self.length)
+            )
         return -moment * ((self.length**2 - left**2 - right**2) / (6 * self.bending) + 1 / self.shear)
 
 
@@ -67,9 +75,11 @@ class Element:
         self.mass = span.mass * half * (deflection.T * weight) @ deflection
         convert = _to_chebyshev(self.size)
         self._series = {"displacement": convert @ deflection, "moment": span.bending / half**2 * convert @ curvature}
+        self._series["rotation"] = convert @ slope @ to_basis / half
+        self._series["shear"] = span.bending / half**3 * convert @ third
 
     def shapes(self, quantity: str, x: np.ndarray) -> np.ndarray:
-        """Displacement or moment at each of `x` (rows) for a unit value of each unknown (columns)."""
+        """Displacement, rotation, moment or shear at each of `x` (rows) for a unit value of each unknown (columns)."""
         local = 2 * (x - self.span.start) / self.span.length - 1
         return np.cos(np.arccos(local.clip(-1, 1))[:, None] * np.arange(self.size)) @ self._series[quantity]
 

@@ -3,10 +3,9 @@
 from collections.abc import Sequence
 
 import numpy as np
-from scipy.linalg import expm
 
 from railapp.mechanics.kernels import Axles, Fleet, Structure
-from railapp.mechanics.modes import Deck, Modes
+from railapp.mechanics.modes import Deck, Modes, field_of
 from railapp.mechanics.vehicles import Vehicle
 from railapp.model import Sensor
 
@@ -34,14 +33,14 @@ class Layout:
             first, count = len(is_mode), len(deck.omega)
             corrected: list[Sensor] = []
             for row in (row for row, home in enumerate(homes) if home == index):
-                sensor, gain = sensors[row], _gain(deck, sensors[row])
-                self.weights[row, :count] = gain * _reading(deck, sensor)
-                if static_correction and sensor.quantity != "acceleration":
+                sensor, gain = sensors[row], deck.gain(sensors[row])
+                self.weights[row, :count] = gain * deck.reading(sensor)
+                if static_correction and deck.forces and sensor.quantity != "acceleration":
                     self.weights[row, count + len(corrected)] = gain
                     corrected.append(sensor)
                 self.source[row] = 2 * (sensor.quantity == "acceleration"), first, count + len(corrected)
             is_mode += [True] * count + [False] * len(corrected)
-            for span in range(len(deck.elements)):
+            for span in range(len(deck.spans)):
                 starts, pieces = _pieces(deck, span, corrected, width)
                 breaks.append(starts)
                 cubics.append(pieces)
@@ -51,14 +50,8 @@ class Layout:
 
     def structure(self, dt: float) -> Structure:
         """The bridge at rest, to be advanced in steps of `dt`."""
-        omega, damping = 2 * np.pi * self.modes.frequencies_hz, self.modes.damping
-        # With time in steps, (q, v dt, f dt^2, its change over the step) obeys a constant linear system.
-        system = np.tile(np.eye(4, k=1), (len(omega), 1, 1))
-        system[:, 1, 0], system[:, 1, 1] = -((omega * dt) ** 2), -2 * damping * omega * dt
-        step = expm(system)[:, :2] * np.outer([1, 1 / dt], [1, dt, dt**2, dt**2])
-        step[:, :, 2] -= step[:, :, 3]
         steps = np.zeros((10, len(self.is_mode)))
-        steps[:, self.is_mode] = np.vstack([step.reshape(-1, 8).T, 2 * damping * omega, omega**2])
+        steps[:, self.is_mode] = exact_steps(2 * np.pi * self.modes.frequencies_hz, self.modes.damping, dt)
         steps[3, ~self.is_mode] = 1
         return Structure(*self._shapes, steps, np.zeros((4, len(self.is_mode))))
 
@@ -69,25 +62,26 @@ class Layout:
         return Axles(behind, loads, piece, on, np.zeros((2, count)), np.zeros((count, 5)), gradients)
 
 
-def _field(sensor: Sensor) -> str:
-    return "moment" if sensor.quantity in ("moment", "strain") else "displacement"
-
-
-def _gain(deck: Deck, sensor: Sensor) -> float:
-    """Strain is M z / EI."""
-    if sensor.quantity != "strain" or sensor.below_axis_m is None:
-        return 1.0
-    return sensor.below_axis_m / deck.elements[deck.span_at(sensor.position_m)].span.bending
-
-
-def _reading(deck: Deck, sensor: Sensor) -> np.ndarray:
-    return deck.shapes(_field(sensor), deck.span_at(sensor.position_m), np.array([sensor.position_m]))[0]
+def exact_steps(omega: np.ndarray, damping: np.ndarray, dt: np.ndarray | float) -> np.ndarray:
+    """The ten rows of `Structure.steps`, exact for a force that is linear within the step. Arrays broadcast."""
+    omega, damping, dt = np.broadcast_arrays(omega, damping, dt)
+    # With time in steps, (q, v dt, f dt^2, its change over the step) obeys a constant linear system. Its
+    # exponential is a scaled and squared series, as scipy's takes one matrix at a time.
+    system = np.tile(np.eye(4, k=1), (*omega.shape, 1, 1))
+    system[..., 1, 0], system[..., 1, 1] = -((omega * dt) ** 2), -2 * damping * omega * dt
+    halvings, step = int(np.log2(np.abs(system).max())) + 5, np.eye(4)
+    for order in range(8, 0, -1):
+        step = np.eye(4) + system / (order * 2**halvings) @ step
+    step = np.linalg.matrix_power(step, 2**halvings)
+    step[..., 2] -= step[..., 3]
+    scaled = [step[..., row, column] * dt ** (min(column, 2) - row) for row in range(2) for column in range(4)]
+    return np.array([*scaled, 2 * damping * omega, omega**2])
 
 
 def _pieces(deck: Deck, span: int, corrected: list[Sensor], width: int) -> tuple[np.ndarray, np.ndarray]:
     """Starts and coefficients of one span's cubic pieces. A piece ends at each kink of an influence line."""
-    beam = deck.elements[span].span
-    count = int(_PIECES_PER_HALF_WAVE * beam.half_waves(deck.omega[-1])) + 8
+    beam = deck.spans[span]
+    count = int(_PIECES_PER_HALF_WAVE * deck.half_waves(span)) + 8
     end = beam.start + beam.length
     kinks = [s.position_m for s in corrected if beam.start < s.position_m < end - _SAME_POINT_M]
     starts = np.sort(np.r_[beam.start + beam.length * np.arange(count) / count, kinks])
@@ -97,8 +91,8 @@ def _pieces(deck: Deck, span: int, corrected: list[Sensor], width: int) -> tuple
     values = np.zeros((len(x), width))
     values[:, : len(deck.omega)] = shapes = deck.shapes("displacement", span, x)
     for column, sensor in enumerate(corrected, start=len(deck.omega)):
-        exact = -deck.influence(_field(sensor), sensor.position_m, span, x)  # for an upward force, as the modes
-        values[:, column] = exact - shapes @ (_reading(deck, sensor) / deck.omega**2)
+        exact = -deck.influence(field_of(sensor), sensor.position_m, span, x)  # for an upward force, as the modes
+        values[:, column] = exact - shapes @ (deck.reading(sensor) / deck.omega**2)
     return starts, _TO_CUBIC @ values.reshape(-1, 4, width) / (lengths[:, None] ** np.arange(4))[:, :, None]
 
 

@@ -2,6 +2,7 @@
 
 import re
 import tomllib
+from collections.abc import Iterable
 from functools import cache, lru_cache
 from typing import Any
 
@@ -43,6 +44,12 @@ def _tabled() -> dict[str, Any]:
 def names() -> list[str]:
     """Every fixed train, and some lengths of the ICE."""
     return [*(f"HSLM-A{n}" for n in range(1, 11)), *(f"ICE-{n}-cars" for n in (4, 8, 16)), *_tabled()]
+
+
+def expanded(names: Iterable[str]) -> list[str]:
+    """With `HSLM-A` replaced by its ten trains. `HSLM-B` is left out: the code check builds it from its N and d."""
+    groups = {"hslm-a": [f"HSLM-A{n}" for n in range(1, 11)], "hslm-b": []}
+    return [train for name in names for train in groups.get(name.casefold().replace(" ", "-"), [name])]
 
 
 @lru_cache(maxsize=256)

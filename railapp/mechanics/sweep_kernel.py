@@ -1,0 +1,104 @@
+"""One train at sixteen speeds at once.
+
+Every lane moves the train by the same distance in a step, so the modal forces and the static corrections are built
+once for all of them, and only the time step differs. `railapp.mechanics.sweep` builds the arrays.
+"""
+
+from typing import Any
+
+import numpy as np
+
+from railapp.compiled import kernel
+from railapp.mechanics.lanes import WIDTH, larger, load, plus, smaller, spread, store, times
+
+CHUNK = 32  # steps whose modal response stays in the cache until every row has read it
+
+
+@kernel
+def advance(
+    first_step: int,
+    last_step: int,
+    travel: float,  # in a step
+    behind: np.ndarray,
+    loads: np.ndarray,
+    cell: float,
+    table: np.ndarray,  # [node + 1, column], for a unit load: modal forces, then the other rows' static corrections
+    weights: np.ndarray,  # [row, mode]
+    shaking: int,  # the first rows read accelerations, the others displacements
+    steps: np.ndarray,  # [mode, 10, lane], as in kernels.Structure
+    state: np.ndarray,  # [mode, 3, lane]: q, v and f
+    forces: np.ndarray,  # [CHUNK, column]
+    history: np.ndarray,  # [2, mode, CHUNK, lane]: a, then q
+    extremes: np.ndarray,  # [row, 2, lane]: lowest and highest
+) -> None:
+    front = back = 0
+    for start in range(first_step, last_step, CHUNK):
+        for t in range(CHUNK):
+            lead = (start + t) * travel
+            while back < len(behind) and behind[back] <= lead:
+                back += 1
+            while front < back and lead - behind[front] > (len(table) - 2) * cell:
+                front += 1
+            _load(lead, behind[front:back], loads[front:back], cell, table, forces[t])
+        for m in range(len(state)):
+            _vibrate(steps[m], state[m], forces[:, m], history[0, m], history[1, m])
+        for row in range(shaking):
+            _watch(weights[row], history[0], forces[:, 0], np.float32(0), extremes[row])
+        for row in range(shaking, len(weights)):
+            _watch(weights[row], history[1], forces[:, len(state) + row - shaking], np.float32(1), extremes[row])
+
+
+@kernel
+def _add(total: Any, a: Any, b: Any) -> Any:
+    return plus(total, times(a, b))
+
+
+@kernel
+def _load(lead: float, behind: np.ndarray, loads: np.ndarray, cell: float, table: np.ndarray, out: np.ndarray) -> None:
+    columns = len(out)
+    for c in range(0, columns, WIDTH):
+        store(out, c, spread(np.float32(0)))
+    for k in range(len(behind)):
+        place = (lead - behind[k]) / cell
+        node = int(place)
+        ahead = loads[k] * (place - node)
+        left, right = spread(np.float32(loads[k] - ahead)), spread(np.float32(ahead))
+        for c in range(0, columns, WIDTH):
+            at = node * columns + c
+            store(out, c, _add(_add(load(out, c), left, load(table, at)), right, load(table, at + columns)))
+
+
+@kernel
+def _vibrate(s: np.ndarray, state: np.ndarray, force: np.ndarray, shake: np.ndarray, move: np.ndarray) -> None:
+    q, v, old = load(state, 0), load(state, WIDTH), load(state, 2 * WIDTH)
+    friction, spring = spread(-s[8, 0]), spread(-s[9, 0])
+    for t in range(CHUNK):
+        new = spread(np.float64(force[t]))
+        pushed = _add(times(load(s, 2 * WIDTH), old), load(s, 3 * WIDTH), new)
+        sped = _add(times(load(s, 6 * WIDTH), old), load(s, 7 * WIDTH), new)
+        q, v, old = (
+            _add(_add(pushed, load(s, 0), q), load(s, WIDTH), v),
+            _add(_add(sped, load(s, 4 * WIDTH), q), load(s, 5 * WIDTH), v),
+            new,
+        )
+        store(move, t * WIDTH, q)
+        store(shake, t * WIDTH, _add(_add(new, friction, v), spring, q))
+    store(state, 0, q)
+    store(state, WIDTH, v)
+    store(state, 2 * WIDTH, old)
+
+
+@kernel
+def _watch(weights: np.ndarray, history: np.ndarray, static: np.ndarray, share: Any, extremes: np.ndarray) -> None:
+    lowest, highest = load(extremes, 0), load(extremes, WIDTH)
+    for t in range(0, CHUNK, 4):
+        a, b = spread(share * static[t]), spread(share * static[t + 1])
+        c, d = spread(share * static[t + 2]), spread(share * static[t + 3])
+        for m in range(len(weights)):
+            weight, at = spread(weights[m]), (m * CHUNK + t) * WIDTH
+            a, b = _add(a, weight, load(history, at)), _add(b, weight, load(history, at + WIDTH))
+            c, d = _add(c, weight, load(history, at + 2 * WIDTH)), _add(d, weight, load(history, at + 3 * WIDTH))
+        lowest = smaller(lowest, smaller(smaller(a, b), smaller(c, d)))
+        highest = larger(highest, larger(larger(a, b), larger(c, d)))
+    store(extremes, 0, lowest)
+    store(extremes, WIDTH, highest)
