@@ -2,12 +2,13 @@
 
 from html import escape
 from itertools import zip_longest
+from typing import Any
 
 import numpy as np
 import pyqtgraph as pg
-from PySide6.QtCore import QEvent, QPointF, Qt
+from PySide6.QtCore import QEvent, QPointF, QRectF, Qt, QTimer
 from PySide6.QtGui import QAction, QColor
-from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, QToolButton
+from PySide6.QtWidgets import QApplication, QFrame, QLabel, QMenu, QSizePolicy, QToolButton, QWidget
 
 from railapp.errors import located
 from railapp.gui import dialogs, theme
@@ -41,6 +42,8 @@ class _Axis(pg.AxisItem):
 
 
 class Plot(QFrame):
+    """A click goes to the nearest widget around the plot with a `point_picked(figure, curve, point)` method."""
+
     def __init__(self, bench: Workbench) -> None:
         super().__init__()
         self.setProperty("role", "card")
@@ -62,10 +65,15 @@ class Plot(QFrame):
         self._view.setMouseEnabled(x=True, y=False)
         self._view.disableAutoRange()
         self._view.sigXRangeChanged.connect(self._draw_visible)
+        self._map = pg.ImageItem(axisOrder="row-major")
+        self._item.addItem(self._map)
         self._cursor = pg.InfiniteLine()
         self._item.addItem(self._cursor, ignoreBounds=True)
         self._canvas.scene().sigMouseMoved.connect(self._hover)
-        self._canvas.scene().sigMouseClicked.connect(lambda event: self.reset_zoom() if event.double() else None)
+        self._canvas.scene().sigMouseClicked.connect(self._click)
+        self._clicked = QPointF()
+        self._single_click = QTimer(self, singleShot=True, interval=QApplication.doubleClickInterval())
+        self._single_click.timeout.connect(lambda: self.pick(self._clicked))
         self._canvas.setToolTip("Wheel to zoom, drag to pan, double-click to reset")
 
         menu = QMenu(self)
@@ -117,7 +125,10 @@ class Plot(QFrame):
             edges = (pg.PlotCurveItem(x, np.log10(edge) if figure.log_y else edge) for edge in (low, high))
             self._bands.append(pg.FillBetweenItem(*edges, brush=colour))
             self._item.addItem(self._bands[-1])
+        self._show_strips(figure)
         for index, (curve, (x, _)) in enumerate(zip(figure.curves, self._series, strict=True)):
+            if figure.strips_to:
+                break
             colour = QColor(CURVE_COLOURS[index % len(CURVE_COLOURS)])
             style = Qt.PenStyle.DashLine if curve.style == "dashed" else Qt.PenStyle.SolidLine
             if curve.style == "points" or len(x) == 1:
@@ -131,8 +142,45 @@ class Plot(QFrame):
         self._item.setLabel(
             "left", escape(pretty(figure.y_unit) if short else heading(figure.y_label, pretty(figure.y_unit)))
         )
+        self._item.getAxis("left").showLabel(not figure.strips_to)
         self.mark(None)
         self.reset_zoom()
+
+    def _show_strips(self, figure: Figure) -> None:
+        axis, count = self._item.getAxis("left"), len(figure.curves)
+        self._map.setVisible(bool(figure.strips_to))
+        self._view.invertY(bool(figure.strips_to))
+        axis.setTicks([[(n, curve.label[:16]) for n, curve in enumerate(figure.curves)]] if figure.strips_to else None)
+        axis.setWidth(110 if figure.strips_to and max(len(curve.label) for curve in figure.curves) > 8 else 62)
+        self._item.showGrid(y=not figure.strips_to)
+        if figure.strips_to:
+            low, high, colours = figure.strips(self._tables)
+            self._map.setImage(colours, levels=(0, 255))
+            self._map.setRect(QRectF(low, -0.5, high - low, count))
+            self._view.setYRange(-0.5, count - 0.5, padding=0)
+
+    def _click(self, event: Any) -> None:
+        self._single_click.stop()
+        if event.double():
+            self.reset_zoom()
+        elif event.button() == Qt.MouseButton.LeftButton and self._view.sceneBoundingRect().contains(event.scenePos()):
+            self._clicked = self._view.mapSceneToView(event.scenePos())
+            self._single_click.start()
+
+    def pick(self, at: QPointF) -> None:
+        """Pick the strip under a point, or the first curve, at its highest within a few pixels."""
+        owner: QWidget | None = self.parentWidget()
+        while owner is not None and not hasattr(owner, "point_picked"):
+            owner = owner.parentWidget()
+        if owner is not None and self._figure is not None:
+            curve = self._strip_at(at.y()) if self._figure.strips_to else 0
+            x, y = self._series[curve]
+            away = np.abs(x - at.x())
+            near = np.flatnonzero(away <= max(3 * self._view.viewPixelSize()[0], away.min()))
+            owner.point_picked(self._figure, curve, int(near[np.abs(y[near]).argmax()]))
+
+    def _strip_at(self, y: float) -> int:
+        return min(max(round(y), 0), len(self._series) - 1)
 
     def reset_zoom(self) -> None:
         if filled := [x for x, _ in self._series if len(x)]:
@@ -141,7 +189,7 @@ class Plot(QFrame):
 
     def _draw_visible(self) -> None:
         """Draw about two points for each pixel of the range in view, keeping every peak."""
-        if self._figure is None:
+        if self._figure is None or self._figure.strips_to:
             return
         (left, right), limits = self._view.viewRange()[0], []
         for line, (x, y) in zip(self._lines, self._series, strict=True):
@@ -161,8 +209,8 @@ class Plot(QFrame):
         if limits and np.isfinite(limits).all():
             self._view.setYRange(min(limits), max(limits), padding=0.06)
 
-    def mark(self, at: float | None) -> None:
-        """Put the cursor at `at`, and read the curves off there."""
+    def mark(self, at: float | None, height: float = 0.0) -> None:
+        """Put the cursor at `at`, and read the curves off there; of a map, the strip at `height`."""
         if self._figure is None:
             return
         self._cursor.setVisible(at is not None)
@@ -173,7 +221,11 @@ class Plot(QFrame):
             near -= int(near > 0 and at is not None and at - x[near - 1] < x[near] - at)
             value = "" if at is None or near < 0 else f" {number(y[near])}"
             colour = CURVE_COLOURS[index % len(CURVE_COLOURS)]
-            parts.append(f'<span style="color:{colour}">■</span> {escape(curve.label)}{value}')
+            if not self._figure.strips_to:
+                parts.append(f'<span style="color:{colour}">■</span> {escape(curve.label)}{value}')
+            elif index == self._strip_at(height):
+                read = f"{curve.label}{value} {pretty(self._figure.y_unit)}"
+                parts.append(escape(self._figure.strip_key if at is None else read))
         self.legend.setText("&nbsp;&nbsp; ".join(parts))
 
     def follow_time(self, time: float) -> None:
@@ -181,7 +233,8 @@ class Plot(QFrame):
             self.mark(time)
 
     def _hover(self, point: QPointF) -> None:
-        self.mark(self._view.mapSceneToView(point).x() if self._view.sceneBoundingRect().contains(point) else None)
+        at = self._view.mapSceneToView(point)
+        self.mark(at.x() if self._view.sceneBoundingRect().contains(point) else None, at.y())
 
     def leaveEvent(self, event: QEvent) -> None:
         self.mark(None)

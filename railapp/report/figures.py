@@ -54,6 +54,8 @@ def _save(canvas: Canvas, kind: str) -> bytes:
 
 def draw(figure: Figure, tables: dict[str, Table], kind: str = "svg") -> bytes:
     """`kind` is svg, pdf or png."""
+    if figure.strips_to:
+        return _draw_map(figure, tables, kind)
     with _canvas(2.2) as canvas:
         axes, lines = canvas.subplots(), []
         for index, (curve, x, y) in enumerate(figure.series(tables)):
@@ -75,6 +77,17 @@ def draw(figure: Figure, tables: dict[str, Table], kind: str = "svg") -> bytes:
         labels = [curve.label for curve in figure.curves][:_MAX_LEGEND]
         columns = max(min(90 // (max(map(len, labels)) + 6), 6), 1)
         canvas.legend(lines[:_MAX_LEGEND], labels, loc="outside upper right", ncols=columns, frameon=False)
+        return _save(canvas, kind)
+
+
+def _draw_map(figure: Figure, tables: dict[str, Table], kind: str) -> bytes:
+    count = len(figure.curves)
+    with _canvas(0.8 + 0.15 * count) as canvas:
+        axes, (low, high, colours) = canvas.subplots(), figure.strips(tables)
+        axes.imshow(colours, aspect="auto", interpolation="nearest", extent=(low, high, count - 0.5, -0.5))
+        axes.set_yticks(range(count), [curve.label[:30] for curve in figure.curves])
+        axes.set_xlabel(heading(figure.x_label, pretty(figure.x_unit)))
+        axes.set_title(f"{figure.y_label}, {figure.strip_key}", loc="right", fontsize=8)
         return _save(canvas, kind)
 
 

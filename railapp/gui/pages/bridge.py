@@ -2,11 +2,14 @@
 
 from dataclasses import replace
 
+from PySide6.QtWidgets import QTabWidget
+
 from railapp.analyses.previews import modes_of
 from railapp.gui.files import Files
 from railapp.gui.forms import Form
 from railapp.gui.grids import Grid, Record, columns_of
 from railapp.gui.pages.page import ModelPage
+from railapp.gui.pages.section import SectionEditor
 from railapp.gui.widgets import column, label, scrolling
 from railapp.gui.workbench import Workbench
 from railapp.model import Bridge, Sensor
@@ -19,18 +22,22 @@ _COLUMNS = ("spans_m", *PER_SPAN)
 class BridgePage(ModelPage):
     def __init__(self, bench: Workbench, files: Files) -> None:
         super().__init__(bench, files)
-        self.form = Form(self.document, "Bridge", Bridge, self._apply)
+        self.form = Form(self.document, "Bridge", Bridge, self._apply, ("section",))
+        self.section = SectionEditor(self.document, self._apply)
         fields = [replace(describe(Bridge)[key], several=False, help="") for key in _COLUMNS]
         self.spans = Grid(self.document, "Spans", fields, self._apply_spans, lambda records: records[-1])
         self.spans.setFixedHeight(178)
         hint = label("Put semicolons between values for several spans or supports, as in 20; 25; 20.", "faint")
-        side = scrolling(self.form, hint)
+        self.side = side = QTabWidget(documentMode=True)
+        side.addTab(scrolling(self.form, hint), "Beam")
+        side.addTab(scrolling(self.section), "From a section")
         self.lay_out("Bridge", [side], column(self.drawing, self.spans, self.view, grow=self.view), grow=side)
         self.view.empty.setText("The frequencies and mode shapes appear here.")
 
     def refresh(self) -> None:
         bridge = self.document.study.bridge
         self.form.show_spec(bridge)
+        self.section.refresh()
         self.draw()
         self.spans.setVisible(bridge is not None and len(bridge.spans_m) > 1)
         if bridge:

@@ -1,0 +1,54 @@
+"""Settings that name a table of modes or a vibration record, imported with the study and exported beside it."""
+
+import csv
+import io
+import math
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Any
+
+from railapp.errors import InputError, located
+from railapp.paths import replacing
+from railapp.readers.modes import modes_in
+from railapp.readers.table import Sheet, read_table
+from railapp.readers.vibration import vibration_in
+from railapp.results import Table, free_name
+from railapp.units import heading
+
+READERS: dict[tuple[str, str], Callable[[Sheet, str], Table]] = {
+    ("crossing", "modes_file"): modes_in,
+    ("code_check", "modes_file"): modes_in,
+    ("tuning", "record"): vibration_in,
+}
+
+
+def named(analysis: str, settings: object, records: Mapping[str, Table]) -> dict[str, Table]:
+    """The tables that an analysis's settings name, by their keys."""
+    names = {key: name for section, key in READERS if section == analysis and (name := getattr(settings, key))}
+    for key, name in names.items():
+        if name not in records or records[name].columns[0].name != {"modes_file": "mode", "record": "time"}[key]:
+            raise InputError(f'{key}: "{name}" has not been imported as such')
+    return {key: records[name] for key, name in names.items()}
+
+
+def read(data: dict[str, Any], folder: Path) -> None:
+    for (analysis, key), meaning in READERS.items():
+        if isinstance(section := data.get(analysis), dict) and isinstance(section.get(key), str):
+            path, records = folder / section[key], data.setdefault("records", {})
+            section[key] = name = free_name(" ".join(path.name.split()), records)
+            with located(path):
+                records[name] = meaning(read_table(path), name)
+
+
+def write(data: dict[str, Any], records: Mapping[str, Table], path: Path) -> None:
+    for analysis, key in READERS:
+        if name := data.get(analysis, {}).get(key):
+            if name not in records:
+                raise InputError(f'{analysis}.{key}: "{name}" has not been imported')
+            data[analysis][key] = f"{path.stem}-{analysis}-{key}.csv"
+            writer, columns = csv.writer(text := io.StringIO()), records[name].columns
+            writer.writerow(heading(column.name, column.unit) for column in columns)
+            for row in zip(*(column.values.tolist() for column in columns), strict=True):
+                writer.writerow("" if isinstance(cell, float) and math.isnan(cell) else cell for cell in row)
+            with replacing(path.with_name(data[analysis][key])) as file:
+                file.write(text.getvalue().encode("utf-8-sig"))
