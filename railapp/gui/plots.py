@@ -157,7 +157,7 @@ class Plot(QFrame):
             low, high, colours = figure.strips(self._tables)
             self._map.setImage(colours, levels=(0, 255))
             self._map.setRect(QRectF(low, -0.5, high - low, count))
-            self._view.setYRange(-0.5, count - 0.5, padding=0)
+            self._view.setYRange(-0.5, count - 0.5, padding=0.03)
 
     def _click(self, event: Any) -> None:
         self._single_click.stop()

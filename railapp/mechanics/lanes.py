@@ -62,6 +62,17 @@ def spread(_typing: Any, number: Any) -> Any:
     return _Lanes(number)(number), emit
 
 
+@intrinsic
+def exceeds(_typing: Any, first: Any, second: Any) -> Any:
+    """Whether the first is the larger in any lane."""
+
+    def emit(_context: Any, builder: Any, _signature: Any, values: Any) -> Any:
+        bits = builder.bitcast(builder.fcmp_ordered(">", *values), ir.IntType(WIDTH))
+        return builder.icmp_unsigned("!=", bits, bits.type(0))
+
+    return types.boolean(first, first), emit
+
+
 def _pairwise(operation: Callable[[Any, Any, Any], Any]) -> Any:
     def typed(_typing: Any, first: Any, second: Any) -> Any:
         return first(first, first), lambda _context, builder, _signature, values: operation(builder, *values)

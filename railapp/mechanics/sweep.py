@@ -35,6 +35,8 @@ class Sweep:
             correction = rows.static + deck.shapes @ (rows.weights / self._omega**2).T
             self._table[:-1, column : column + len(rows.position)] = correction
             column += len(rows.position)
+        rigid = np.abs(deck.shapes[[0, -1]]).max() < 1e-6 * np.abs(deck.shapes).max()
+        self._plain = rigid and len(deck.deck.spans) == 1 and bool(deck.deck.forces)
         self._work_per_step = (len(self._weights) + 10) * (len(self._omega) + 4)
 
     def work(self, axles: Axles, speeds: np.ndarray) -> float:
@@ -42,8 +44,11 @@ class Sweep:
         return self._steps(axles, speeds) * self._work_per_step
 
     def _travel(self, speeds: np.ndarray) -> float:
-        """16 steps in the shortest period, 48 in the longest and 200 on the shortest span."""
-        rate = max(16 * self._omega.max(), 48 * self._omega.min()) / (2 * np.pi)
+        """32 steps in the shortest period, 48 in the longest and 200 on the shortest span.
+
+        On a simple span with rigid supports the highest mode carries little, and gets 16.
+        """
+        rate = max((16 if self._plain else 32) * self._omega.max(), 48 * self._omega.min()) / (2 * np.pi)
         return float(min(speeds.min() / rate, self.deck.shortest / 200))
 
     def _steps(self, axles: Axles, speeds: np.ndarray) -> int:
@@ -55,8 +60,8 @@ class Sweep:
         modes, travel = len(self._omega), self._travel(speeds)
         dt = travel / np.resize(speeds, WIDTH)
         steps = np.ascontiguousarray(exact_steps(self._omega[:, None], self._damping[:, None], dt).swapaxes(0, 1))
-        forces = np.empty((CHUNK, self._table.shape[1]), np.float32)
-        history = np.empty((2, modes, CHUNK, WIDTH), np.float32)
+        forces = np.empty((CHUNK + 2, self._table.shape[1]), np.float32)
+        history = np.empty((2, modes, CHUNK + 2, WIDTH), np.float32)
         extremes = np.zeros((len(trains), len(self._weights), 2, WIDTH), np.float32)
         stride = CHUNK * max(_WORK_PER_CALL // (CHUNK * self._work_per_step), 1)
         deck = self.deck.cell, self._table, self._weights, self._shaking

@@ -149,8 +149,10 @@ def _against_static(judge: Judge) -> Result:
         shares = []
         for deck in judge.decks:
             static = np.hstack([alpha * deck.static[model][effect] for model, alpha in judge.load_models(deck).items()])
-            sides = np.abs(judge.envelopes.along[id(deck)][effect].extremes).max(1) / np.abs(static).max()
-            shares.append(sides.max())
+            trains, bounds = np.abs(judge.envelopes.along[id(deck)][effect].extremes).max(1), np.abs(static).max(1)
+            # Sagging and hogging are each held against their own kind, where the load models have both.
+            both = effect == "moment" and len(deck.influence.deck.spans) > 1
+            shares.append((trains / (bounds if both else bounds.max())).max())
         ratios.append(max(shares))
 
     def largest(model: str, alpha: float) -> list[float]:

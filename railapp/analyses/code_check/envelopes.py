@@ -1,10 +1,8 @@
 """The sweep over trains, speeds, decks and masses, which refines its own speeds."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
-from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -194,12 +192,9 @@ def check_size(runs: float) -> None:
 
 def _filled(speeds: np.ndarray, step: float) -> np.ndarray:
     """With more between them, at most the share `step` apart."""
-    pieces = [
-        np.geomspace(low, high, math.ceil(math.log(high / low) / step) + 1)[1:-1]
-        for low, high in pairwise(speeds)
-        if high > low * (1 + step)
-    ]
-    return np.concatenate([speeds, *pieces])
+    places = np.r_[0, np.cumsum(np.ceil(np.diff(np.log(speeds)) / step))]
+    between = np.setdiff1d(np.arange(places[-1]), places)
+    return np.r_[speeds, np.exp(np.interp(between, places, np.log(speeds)))]
 
 
 class _Run:
