@@ -47,8 +47,8 @@ def with_scipy(trains: Sequence[Train], dt: float = 0.002) -> np.ndarray:
     peaks, lead = np.zeros((len(trains), len(SPEEDS), 2)), np.arange(0, 540, 0.05)
     filters = []
     for omega in 2 * np.pi * np.array([4, 36]):
-        poles = [1, 0.02 * omega, omega**2]
-        filters.append([cont2discrete((zeros, poles), dt, "foh")[:2] for zeros in ([1], [1, 0, 0])])
+        poles = np.array([1, 0.02 * omega, omega**2])
+        filters.append([cont2discrete((zeros, poles), dt, "foh")[:2] for zeros in (np.ones(1), np.eye(3)[0])])
     for train, found in zip(trains, peaks, strict=True):
         behind, loads = train.axles()
         x = np.clip(lead[:, None] - behind, 0, 20)

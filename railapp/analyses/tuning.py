@@ -35,7 +35,7 @@ class TuningSettings(Spec):
     ] = ()
     mode_numbers: Annotated[
         Several[Annotated[Whole, within(1, 100)]],
-        about("Their mode numbers", blank="1; 2; ..., or nearest for a record"),
+        about("Their mode numbers", help="For a record, the nearest modes.", blank="1; 2; 3; ..."),
     ] = ()
     fit_stiffness: Annotated[bool, about("Fit bending stiffness")] = True
     fit_mass: Annotated[bool, about("Fit mass")] = False

@@ -151,7 +151,8 @@ class Plot(QFrame):
         self._map.setVisible(bool(figure.strips_to))
         self._view.invertY(bool(figure.strips_to))
         axis.setTicks([[(n, curve.label[:16]) for n, curve in enumerate(figure.curves)]] if figure.strips_to else None)
-        axis.setWidth(110 if figure.strips_to and max(len(curve.label) for curve in figure.curves) > 8 else 62)
+        names = [self.fontMetrics().horizontalAdvance(curve.label[:16]) for curve in figure.curves if curve.strip_to]
+        axis.setWidth(max(names, default=47) + 15)
         self._item.showGrid(y=not figure.strips_to)
         if figure.strips_to:
             low, high, colours = figure.strips(self._tables)

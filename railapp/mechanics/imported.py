@@ -41,12 +41,13 @@ class ImportedDeck(Deck):
         for number, span in enumerate(self.spans, start=1):
             end = span.start + span.length
             inside = (names == "") & (x > span.start - _END_M) & (x < end + _END_M)
-            if inside.sum() < 5 or np.diff(np.r_[span.start, x[inside], end]).max() > span.length / 4 + 1e-6:
+            rows = np.flatnonzero(inside)[np.argsort(x[inside])]
+            if len(rows) < 5 or np.diff(np.r_[span.start, x[rows], end]).max() > span.length / 4 + 1e-6:
                 raise InputError(
                     f"modes_file: span {number}, from {span.start:g} to {end:g} m, needs at least five points along "
                     "the track, no more than a quarter of it apart"
                 )
-            self._splines.append(CubicSpline(x[inside], shapes[inside]))
+            self._splines.append(CubicSpline(x[rows], shapes[rows]))
 
     @property
     def points(self) -> dict[str, tuple[float, np.ndarray]]:

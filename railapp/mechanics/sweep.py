@@ -23,8 +23,10 @@ _WORK_PER_CALL = 100_000_000  # a few hundredths of a second between checks for 
 class Sweep:
     """One deck and the rows that are watched on it. `run` may be called from several threads at once."""
 
-    def __init__(self, deck: Influence, shaking: Sequence[Rows], others: Sequence[Rows], corrected: bool) -> None:
-        """`shaking` rows read accelerations, and come first in the results."""
+    def __init__(
+        self, deck: Influence, shaking: Sequence[Rows], others: Sequence[Rows], corrected: bool, backwards: bool = False
+    ) -> None:
+        """`shaking` rows read accelerations, and come first in the results. Trains may run `backwards`."""
         self.deck, self._omega, self._damping = deck, deck.deck.omega, deck.deck.damping
         self._weights = np.vstack([rows.weights for rows in (*shaking, *others)]).astype(np.float32)
         self._shaking, column = sum(len(rows.position) for rows in shaking), len(self._omega)
@@ -35,6 +37,8 @@ class Sweep:
             correction = rows.static + deck.shapes @ (rows.weights / self._omega**2).T
             self._table[:-1, column : column + len(rows.position)] = correction
             column += len(rows.position)
+        if backwards:
+            self._table[:-1] = self._table[-2::-1]
         rigid = np.abs(deck.shapes[[0, -1]]).max() < 1e-6 * np.abs(deck.shapes).max()
         self._plain = rigid and len(deck.deck.spans) == 1 and bool(deck.deck.forces)
         self._work_per_step = (len(self._weights) + 10) * (len(self._omega) + 4)

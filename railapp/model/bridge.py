@@ -142,6 +142,11 @@ class Bridge(Spec):
         springs = self.support_stiffness_N_per_m and self.each("support_stiffness_N_per_m")[index : index + 2]
         return self.changed(spans_m=self.spans_m[index], support_stiffness_N_per_m=springs, **values)
 
+    def mirrored(self) -> Self:
+        """As a train from the other side meets it."""
+        keys = "spans_m", *PER_SPAN, *MASS_BOUNDS, "support_stiffness_N_per_m"
+        return self.changed(**{key: getattr(self, key)[::-1] for key in keys if getattr(self, key)})
+
     def with_each_mass(self) -> dict[str, Self]:
         """This bridge with its lower and its upper mass, or as it is given where they are the same."""
         lower, upper = map(self.each, MASS_BOUNDS)

@@ -161,6 +161,40 @@ def test_both_masses_are_run_and_each_point_opens_its_own_crossing():
     assert opened["moment_peak_Nm"] * factor == pytest.approx(1e3 * along["highest"].values[6], rel=0.01)
 
 
+@pytest.mark.parametrize("spans", [[18, 27], [22]])
+def test_trains_come_from_either_end(spans):
+    studies = [
+        study_of(LIVELY | {"spans_m": s}, trains=["AnnexD-type1"], track_defects=False) for s in (spans, spans[::-1])
+    ]
+    one, other = (run_analysis(study, "code_check") for study in studies)
+    assert one.summary["peak_acceleration_m_s2"] == pytest.approx(other.summary["peak_acceleration_m_s2"], rel=1e-3)
+    for table, side, sign in (("reaction_along", "highest", 1), ("shear_along", "lowest", -1)):
+        mirrored = sign * other.tables[table][side].values[::-1]
+        # Shear jumps under each axle, and a step can miss the top of the jump.
+        np.testing.assert_allclose(one.tables[table]["highest"].values, mirrored, atol=0.01 * mirrored.max())
+    along, notes = one.tables["moment_along"], []
+    for row in (5, 15):
+        point = "AnnexD-type1", along["speed"].values[row], "moment", along["position"].values[row]
+        opened = crossing_at(*point, Progress(), **studies[0].inputs("code_check"))
+        peak = 1e3 * max(along["highest"].values[row], -along["lowest"].values[row])
+        assert opened.summary["moment_peak_Nm"] == pytest.approx(peak, rel=0.01)
+        notes.append("far end" in opened.verdicts[0].text)
+    assert len(spans) > 1 or sorted(notes) == [False, True]
+
+
+def test_a_crawling_train_gives_its_static_reactions():
+    bridge = SOUND | {"damping_ratio": 0.2}
+    result = check(
+        bridge,
+        trains=["HSLM-B"],
+        hslm_b_axles=3,
+        hslm_b_spacing_m=4,
+        track_defects=False,
+        speeds_kmh={"first": 5, "last": 5},
+    )
+    assert result.tables["reaction_along"]["highest"].values == pytest.approx(170 * (32 + 28 + 24) / 32, rel=3e-3)
+
+
 def test_track_defects_raise_every_result_by_the_code_s_factor():
     bridge = {"spans_m": 10, "bending_stiffness_Nm2": 1e4 * (2 * 12 * 100 / np.pi) ** 2, "mass_kg_per_m": 1e4}
     phi = 0.56 * np.exp(-1) + 0.5 * (10 * 12 / 80 - 1) * np.exp(-0.25)

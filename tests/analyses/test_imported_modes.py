@@ -1,9 +1,11 @@
 import numpy as np
 import pytest
 
+from railapp.analyses.code_check import crossing_at
 from railapp.errors import InputError
 from railapp.readers.modes import modes_in
 from railapp.readers.table import parse_table
+from railapp.results import Progress
 from railapp.study import Study, run_analysis
 from railapp.study.file import load_study, save_study
 from tests.analyses.measured import sine_modes
@@ -46,6 +48,18 @@ def test_a_skew_deck_gets_a_verdict_from_its_modes_and_an_output_point_can_gover
     assert "planar" in " ".join(v.text for v in beam.verdicts) and "planar" not in " ".join(
         v.text for v in result.verdicts
     )
+
+
+def test_a_crossing_from_the_far_end_opens_on_mirrored_modes():
+    study = study_with(sine_modes(), code_check=CHECK | {"modes_file": "modes", "track_defects": False})
+    along, ends = run_analysis(study, "code_check").tables["acceleration_along"], set()
+    for row in (8, 32):
+        point = along["train"].texts[row], along["speed"].values[row], "acceleration", along["position"].values[row]
+        opened = crossing_at(*point, Progress(), **study.inputs("code_check"))
+        peak = max(along["highest"].values[row], -along["lowest"].values[row])
+        assert opened.summary["acceleration_peak_m_s2"] == pytest.approx(peak, rel=0.02)
+        ends.add("far end" in opened.verdicts[0].text)
+    assert ends == {True, False}
 
 
 def test_modes_that_stop_short_of_the_cut_off_give_no_pass():

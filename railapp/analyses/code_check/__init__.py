@@ -15,7 +15,7 @@ from railapp.analyses.code_check.verdict import Judge, code_speeds, limits_of
 from railapp.errors import InputError
 from railapp.model import Bridge, Sensor, Track, Train
 from railapp.model.fields import plain
-from railapp.results import Progress, Result, Table, Verdict
+from railapp.results import Column, Progress, Result, Table, Verdict
 
 __all__ = ["CodeCheckSettings", "crossing_at", "run"]
 
@@ -25,7 +25,7 @@ def run(
     progress: Progress,
     *,
     bridge: Bridge,
-    track: Track,
+    track_type: str | None,
     sensors: tuple[Sensor, ...],
     trains: tuple[Train, ...],
     modes_file: Table | None = None,
@@ -40,9 +40,9 @@ def run(
     envelopes = Envelopes(
         settings, decks, running, sensors, top if settings.line_speed_kmh and listed[0] <= top else np.inf
     )
-    envelopes.sweep(listed, limits_of(settings, track), progress.part(0, 0.95))
+    envelopes.sweep(listed, limits_of(settings, track_type), progress.part(0, 0.95))
     progress.step(0.95, "Placing the load models")
-    judge = Judge(settings, bridge, track, decks, envelopes)
+    judge = Judge(settings, bridge, track_type, decks, envelopes)
     return findings(judge).joined(charts(judge, sensors, listed))
 
 
@@ -69,12 +69,18 @@ def crossing_at(
     envelopes.add(np.array([speed_kmh]), progress.silent())
     found = envelopes.at(effect, 0, 0)
     chosen, x, point = next(run for run in envelopes.runs if run.case is found.case), found.position_m, found.point
+    backwards = found.backwards
     if position_m is not None:
         start, deck = max(((s, d) for d in decks for s in d.starts if s <= position_m), key=lambda pair: pair[0])
         x, point = min(position_m - start, deck.influence.length), ""
         row = np.abs(deck.influence.effects[effect].position - x).argmin()
-        chosen = envelopes.runs[int(envelopes.along[id(deck)][effect].source[2, row])]
-    case = chosen.case
+        index, mirrored = envelopes.along[id(deck)][effect].source[2:, row]
+        chosen = envelopes.runs[int(index)]
+        backwards = chosen.backwards or bool(mirrored)
+    case, bridge = chosen.case, chosen.case.bridge
+    if backwards:
+        x, bridge = max(bridge.length_m - x, 0), bridge.mirrored()
+        modes_file = _mirrored(modes_file, bridge.length_m) if modes_file else None
     quantities = ["acceleration", "displacement", "moment"][: 1 if point else 2 if modes_file else 3]
     sensors = tuple(Sensor.parse({"name": point or name, "quantity": name, "position_m": x}) for name in quantities)
     shared = {key: getattr(settings, key) for key in ("static_correction", "load_spreading")}
@@ -82,7 +88,7 @@ def crossing_at(
     result = crossing.run(
         one,
         progress,
-        bridge=case.bridge,
+        bridge=bridge,
         track=Track(),
         profile=None,
         sensors=sensors,
@@ -90,12 +96,17 @@ def crossing_at(
         modes_file=modes_file,
     )
     text = (
-        f"{train.name} at {speed_kmh:.1f} km/h, {x:.4g} m into the deck, with the check's modes, damping and "
-        f"{case.mass} mass. The check multiplies these values by {chosen.factor(np.array([speed_kmh / 3.6]))[0]:.3f} "
-        "for track defects."
+        f"{train.name} at {speed_kmh:.1f} km/h, {x:.4g} m into the deck{' from its far end' * backwards}, with the "
+        f"check's modes, damping and {case.mass} mass. The check multiplies these values by "
+        f"{chosen.factor(np.array([speed_kmh / 3.6]))[0]:.3f} for track defects."
     )
     noted = Result(verdicts=(Verdict(level="note", text=text),)).joined(result)
-    return noted.model_copy(update={"inputs": plain({"bridge": case.bridge, "train": train})})
+    return noted.model_copy(update={"inputs": plain({"bridge": bridge, "train": train})})
+
+
+def _mirrored(modes: Table, length_m: float) -> Table:
+    position = Column.of("position", "m", length_m - modes["position"].values)
+    return modes.model_copy(update={"columns": tuple(position if c.name == "position" else c for c in modes.columns)})
 
 
 def _running(settings: CodeCheckSettings, trains: Sequence[Train]) -> list[Train]:

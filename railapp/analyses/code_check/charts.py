@@ -52,7 +52,7 @@ def _sweep(judge: Judge, sensors: Sequence[Sensor], listed_kmh: np.ndarray) -> T
 
 
 def _decks(judge: Judge) -> Table:
-    runs = judge.envelopes.runs
+    runs = [run for run in judge.envelopes.runs if not run.backwards]
     columns = (
         Column.of("deck from", "m", [run.deck.starts[0] for run in runs], 6),
         Column.text("mass", [run.case.mass for run in runs]),
@@ -78,7 +78,7 @@ def _by_speed(judge: Judge, effect: str) -> Result:
         Column.of("position", "m", envelopes.positions(effect, trains)),
     ]
     curves = [Curve(table=key, x="speed", y="peak", label="all trains")]
-    if effect == "acceleration" and (limits := limits_of(judge.settings, judge.track)):
+    if effect == "acceleration" and (limits := limits_of(judge.settings, judge.track_type)):
         columns.append(Column.of("limit", unit, np.full(len(trains), limits[effect])))
         curves.append(Curve(table=key, x="speed", y="limit", label="limit", style="dashed"))
     title = f"{title} against speed"
@@ -93,7 +93,7 @@ def _map(judge: Judge) -> Result:
     title = "Acceleration by train and speed"
     table = Table(title=title, columns=(Column.of("speed", "km/h", envelopes.speeds, 5), *columns), printed=False)
     worst = np.sort(np.argsort(-values.max(1))[:_MOST_STRIPS])
-    limit = limits_of(judge.settings, judge.track).get("acceleration", values.max() * (1 + 1e-6) + 1e-12)
+    limit = limits_of(judge.settings, judge.track_type).get("acceleration", values.max() * (1 + 1e-6) + 1e-12)
     curves = [Curve(table=key, x="speed", y=names[n], label=envelopes.trains[n].name, strip_to=limit) for n in worst]
     title += f", the worst {len(worst)}" if len(worst) < len(names) else ""
     figure = _figure(title, "Acceleration", "acceleration", curves)
@@ -109,6 +109,7 @@ def _along(judge: Judge, effect: str) -> Result:
         pieces.append(np.vstack([start + rows.position, along.extremes / size, static / size, along.source[:2]]))
         names += rows.names
     data, named = np.hstack(pieces), np.array([bool(name) for name in names])
+    data[1:5][np.abs(data[1:5]) < 1e-6 * np.abs(data[1:5]).max()] = 0  # round-off
 
     def table(title: str, chosen: np.ndarray, printed: bool) -> Table:
         x, lowest, highest, static_lowest, static_highest, train, speed = data[:, chosen]

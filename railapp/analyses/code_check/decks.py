@@ -41,6 +41,7 @@ class Checked:
     code_damping: float
     length_phi: float
     phi: float
+    symmetric: bool  # trains from the far end then need no runs of their own
 
     @property
     def influence(self) -> Influence:
@@ -84,6 +85,7 @@ def decks_of(
                 bound + added,
                 length,
                 rules.dynamic_factor(length, settings.maintenance == "careful"),
+                imported is None and deck == deck.mirrored(),
             )
         )
     return found

@@ -31,25 +31,33 @@ class Governing(NamedTuple):
     case: Case
     position_m: float  # within the deck
     point: str  # the name of an imported output point
+    backwards: bool
 
     @property
     def text(self) -> str:
         mass = "" if self.case.mass == "given" else f", {self.case.mass} mass"
         place = self.point or f"{self.deck.starts[0] + self.position_m:.4g} m"
-        return f"{self.train.name} at {self.speed_kmh:.1f} km/h, at {place}{mass}"
+        return (
+            f"{self.train.name} at {self.speed_kmh:.1f} km/h, at {place}{mass}{', from the far end' * self.backwards}"
+        )
 
 
 @dataclass
 class Along:
-    """The extremes at each place, with the train, speed and case of the larger."""
+    """The extremes at each place, with the train, speed and run of the larger, and whether it ran mirrored."""
 
     extremes: np.ndarray  # [2, row]
-    source: np.ndarray  # [3, row]
+    source: np.ndarray  # [4, row]
 
     def take(self, extremes: np.ndarray, source: np.ndarray) -> None:
         larger = np.abs(extremes).max(0) >= np.abs(self.extremes).max(0)
         self.source[:, larger] = source[:, larger]
         self.extremes = np.array([np.minimum(self.extremes[0], extremes[0]), np.maximum(self.extremes[1], extremes[1])])
+
+    def take_mirrored(self, effect: str, extremes: np.ndarray, source: np.ndarray) -> None:
+        """The same trains from the far end of a symmetric deck."""
+        signed = -extremes[::-1] if effect in ("shear", "rotation") else extremes
+        self.take(signed[:, ::-1], np.vstack([source[:3, ::-1], np.ones(source.shape[1])]))
 
 
 def rows_of(case: Case, measure: str) -> Rows:
@@ -71,13 +79,18 @@ class Envelopes:
 
         self.trains, self.top_kmh = trains, top_kmh
         self._axles = [spread_out(*train.axles()) if settings.load_spreading else train.axles() for train in trains]
-        self.runs = [_Run(settings, deck, case, sensors) for deck in decks for case in deck.cases]
+        self.runs = [
+            _Run(settings, deck, case, sensors, backwards)
+            for deck in decks
+            for case in deck.cases
+            for backwards in (False, True)[: 1 if deck.symmetric else 2]
+        ]
         self.speeds = np.zeros(0)
         self.peaks = np.zeros((len(trains), 0, len(MEASURES) + len(sensors)), np.float32)
         self._sources = np.zeros((2, len(trains), 0, len(MEASURES)), np.int32)  # the run, and its row
         self.along = {
             id(deck): {
-                name: Along(np.zeros((2, len(rows.position))), np.zeros((3, len(rows.position))))
+                name: Along(np.zeros((2, len(rows.position))), np.zeros((4, len(rows.position))))
                 for name, rows in deck.influence.effects.items()
             }
             for deck in decks
@@ -111,7 +124,10 @@ class Envelopes:
             if along:
                 along.source[2] = index
                 for name, kept in self.along[id(run.deck)].items():
-                    kept.take(along.extremes[:, run.rows[name]], along.source[:, run.rows[name]])
+                    part = along.extremes[:, run.rows[name]], along.source[:, run.rows[name]]
+                    if run.deck.symmetric:
+                        kept.take_mirrored(name, *part)
+                    kept.take(*part)
         order = np.argsort(np.r_[self.speeds, speeds])
         self.speeds = np.r_[self.speeds, speeds][order]
         self.peaks = np.concatenate([self.peaks, peaks], 1)[:, order]
@@ -127,7 +143,9 @@ class Envelopes:
         run, value = self.runs[index], float(self.peaks[train, speed, column])
         rows = rows_of(run.case, measure)
         place = float(rows.position[row]), rows.names[row]
-        return Governing(value, self.trains[train], float(self.speeds[speed]), run.deck, run.case, *place)
+        return Governing(
+            value, self.trains[train], float(self.speeds[speed]), run.deck, run.case, *place, run.backwards
+        )
 
     def positions(self, measure: str, trains: np.ndarray) -> list[float]:
         """Where on the bridge a measure is largest, for one train at each speed."""
@@ -200,16 +218,18 @@ def _filled(speeds: np.ndarray, step: float) -> np.ndarray:
 class _Run:
     """One case as a `Sweep`, and how its rows become measures."""
 
-    def __init__(self, settings: CodeCheckSettings, deck: Checked, case: Case, sensors: Sequence[Sensor]) -> None:
+    def __init__(
+        self, settings: CodeCheckSettings, deck: Checked, case: Case, sensors: Sequence[Sensor], backwards: bool
+    ) -> None:
         from railapp.mechanics.sweep import Sweep
 
-        self.deck, self.case, self._settings = deck, case, settings
+        self.deck, self.case, self.backwards, self._settings = deck, case, backwards, settings
         watched: dict[str | int, Rows] = dict(zip(deck.sensors, case.influence.sensors, strict=True))
         watched.update(case.influence.effects.items())
         shaking: list[str | int] = ["acceleration", *(n for n in deck.sensors if sensors[n].quantity == "acceleration")]
         others = [key for key in watched if key not in shaking]
         groups = ([watched[key] for key in keys] for keys in (shaking, others))
-        self.sweep = Sweep(case.influence, next(groups), next(groups), settings.static_correction)
+        self.sweep = Sweep(case.influence, next(groups), next(groups), settings.static_correction, backwards)
         self.rows: dict[str | int, slice] = {}
         first = 0
         for key in (*shaking, *others):
@@ -239,10 +259,11 @@ class _Run:
         rows = np.zeros((*size.shape[:2], len(MEASURES)), np.int32)
         for name, values in measured.items():
             found[..., MEASURES.index(name)], rows[..., MEASURES.index(name)] = values.max(2), values.argmax(2)
-        found[..., len(MEASURES) :] = size[..., [self.rows[n].start for n in self.deck.sensors]]
+        if not self.backwards:  # sensors see the direction of travel, as in a crossing
+            found[..., len(MEASURES) :] = size[..., [self.rows[n].start for n in self.deck.sensors]]
         count = int((speeds_kmh <= top_kmh).sum())
         if not count:
             return found, rows, None
         train, speed = np.divmod(size[:, :count].reshape(-1, size.shape[2]).argmax(0), count)
         bounds = np.array([extremes[0, :, :count].min((0, 1)), extremes[1, :, :count].max((0, 1))])
-        return found, rows, Along(bounds, np.array([train, speeds_kmh[speed], 0 * train]))
+        return found, rows, Along(bounds, np.array([train, speeds_kmh[speed], 0 * train, 0 * train]))

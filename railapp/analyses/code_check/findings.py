@@ -74,7 +74,7 @@ def _exceeded(criterion: Criterion) -> str:
 
 def _speed(judge: Judge, sound: bool) -> Iterator[Value]:
     """Only a complete check to the code gives a speed that may be called permissible."""
-    if limits_of(judge.settings, judge.track):
+    if limits_of(judge.settings, judge.track_type):
         speed, open_ended = judge.permissible_kmh()
         kind = "permissible" if sound else "indicative"
         label = f"{kind.capitalize()}, at least" if open_ended else f"{kind.capitalize()} line speed"
@@ -117,22 +117,28 @@ def _method(judge: Judge) -> Iterator[str]:
         else "The bridge is a planar, linear beam. All effects but acceleration "
         f"{'include' if s.static_correction else 'leave out'} the static share of the higher modes."
     )
+    track = f"The track is {judge.track_type}. " if judge.track_type else ""
     spread = ", each spread 25/50/25 % over three points 0.6 m apart" if s.load_spreading else ""
     yield (
-        f"All values are simulated, to EN 1991-2:2003, 6.4. One train at a time crosses as constant forces{spread}. "
-        f"{structure} Up, sagging and compression in a bearing are positive."
+        f"All values are simulated, to EN 1991-2:2003, 6.4. One train at a time crosses, from either end, as "
+        f"constant forces{spread}. "
+        f"{track}{structure} Up, sagging and compression in a bearing are positive."
     )
     modes = f"{s.modes} modes are used" if s.modes else "Modes are kept up to the largest of 30 Hz, 1.5 f1 and f3"
-    if judge.bridge.damping_ratio is not None or s.modes_file:
-        damping = "as given" + (", and declared as measured" if s.damping_measured else "")
+    if judge.bridge.damping_ratio is not None:
+        damping = "the bridge's"
     else:
         damping = f"the code's lower bound for {s.construction or 'steel, the lowest of all,'} construction"
+    damping = f"the table's, or else {damping}" if s.modes_file else damping
+    damping += ", declared as measured" * s.damping_measured
     added = ", plus the added damping of the 2003 edition" if s.added_damping else ""
     factor = "1 + φ″/2" if s.maintenance == "careful" else "1 + φ″"
     defects = f"multiplied by {factor} for track defects" if s.track_defects else "not raised for track defects"
     masses = (
         "The lower and the upper mass are both run."
         if any(len(deck.cases) > 1 for deck in judge.decks)
+        else "The imported modes have one mass: check the lower and the upper in turn."
+        if s.modes_file
         else "One mass is run; give a lower and an upper mass to cover the ballast's range."
     )
     yield f"{modes}. Damping is {damping}{added}. Dynamic results are {defects}. {masses}"

@@ -11,7 +11,7 @@ from railapp.analyses.code_check import rules
 from railapp.analyses.code_check.decks import Checked
 from railapp.analyses.code_check.envelopes import Envelopes
 from railapp.analyses.code_check.settings import CodeCheckSettings
-from railapp.model import Bridge, Track, Train, library
+from railapp.model import Bridge, Train, library
 from railapp.units import number
 
 EDITION = "EN 1990:2002+A1:2005"
@@ -37,9 +37,9 @@ def code_speeds(settings: CodeCheckSettings) -> tuple[float, float]:
     return min(rules.LOWEST_SPEED_KMH, top / 2), top
 
 
-def limits_of(settings: CodeCheckSettings, track: Track) -> dict[str, float]:
+def limits_of(settings: CodeCheckSettings, track_type: str | None) -> dict[str, float]:
     """The limits on the envelopes' measures; none while that on acceleration is unknown."""
-    acceleration = settings.acceleration_limit_m_s2 or rules.ACCELERATION_LIMITS.get(track.type or "")
+    acceleration = settings.acceleration_limit_m_s2 or rules.ACCELERATION_LIMITS.get(track_type or "")
     if acceleration is None:
         return {}
     limits = {"acceleration": acceleration, "sag": 1 / settings.deflection_ratio}
@@ -50,7 +50,7 @@ def limits_of(settings: CodeCheckSettings, track: Track) -> dict[str, float]:
 class Judge:
     settings: CodeCheckSettings
     bridge: Bridge
-    track: Track
+    track_type: str | None
     decks: list[Checked]
     envelopes: Envelopes
 
@@ -66,7 +66,7 @@ class Judge:
         twisted = (s.tracks or 1) > 1 or s.track_eccentricity_m > 0
         wanted = {
             "the line speed": s.line_speed_kmh,
-            "the track type": self.track.type,
+            "the track type": self.track_type,
             "the kind of construction": s.construction,
             "the skew": s.skew_deg,
             "the number of tracks": s.tracks,
@@ -105,7 +105,7 @@ class Judge:
             yield "track defects are left out"
         if not s.static_correction and not s.modes_file:
             yield "the static correction is off"
-        if (s.acceleration_limit_m_s2 or 0) > rules.ACCELERATION_LIMITS.get(self.track.type or "", np.inf):
+        if (s.acceleration_limit_m_s2 or 0) > rules.ACCELERATION_LIMITS.get(self.track_type or "", np.inf):
             yield "the acceleration limit is above the code's"
         if s.deflection_ratio < rules.DEFLECTION_RATIO:
             yield "the deflection limit is looser than the code's"
@@ -118,7 +118,7 @@ class Judge:
             yield "the comfort limit is looser than the code's"
 
     def criteria(self) -> Iterator[Criterion]:
-        limits = limits_of(self.settings, self.track)
+        limits = limits_of(self.settings, self.track_type)
         worst = self.envelopes.worst("acceleration")
         yield Criterion(
             "acceleration", "Deck acceleration", "A2.4.4.2.1", worst.value, limits["acceleration"], "m/s2", worst.text
@@ -138,7 +138,7 @@ class Judge:
 
     def permissible_kmh(self) -> tuple[float | None, bool]:
         """The line speed that all criteria allow, or None; and whether only the end of the sweep bounds it."""
-        limits, speeds = limits_of(self.settings, self.track), self.envelopes.speeds
+        limits, speeds = limits_of(self.settings, self.track_type), self.envelopes.speeds
         static = [*self._static_deflections(), *(self._static_uplifts() if "uplift" in limits else ())]
         failure = self.envelopes.first_failure(limits)
         if failure == 0 or _highest(static).utilisation > 1:
@@ -149,6 +149,9 @@ class Judge:
                 return comfortable, False
             if (comfortable := float(curve)) >= speed:
                 break
+        else:
+            if self.settings.comfort_ratio is None:  # the figure goes no further
+                return comfortable, True
         return speed, failure == len(speeds)
 
     def required(self) -> bool:

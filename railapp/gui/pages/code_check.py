@@ -137,6 +137,7 @@ class CodeCheckPage(Workspace):
     def refresh(self) -> None:
         project = self.document.project
         self.track.show_spec(project.study.track)
+        self._following &= self.bench.previews.job is not None  # a cancelled job never reports back
         self._follow()
         if self._following:  # the old result stays for a moment, so that the page does not flicker
             self.form.show_spec(project.study.code_check)
