@@ -116,7 +116,7 @@ def scaling() -> None:
     ):
         bridge = girder.bridge.changed(spans_m=spans, continuous=continuous)
         study = girder.changed(bridge=bridge, code_check=girder.code_check.changed(trains=trains))
-        seconds, result = timed(partial(run_analysis, study, "code_check"), 3)
+        seconds, result = timed(partial(run_analysis, study, "code_check"), 3 if len(spans) < 10 else 1)
         print(f"check, {name}: {1e3 * seconds:.0f} ms for {result.summary['runs']:.0f} runs")
 
 

@@ -39,8 +39,8 @@ class Sweep:
             column += len(rows.position)
         if backwards:
             self._table[:-1] = self._table[-2::-1]
-        rigid = np.abs(deck.shapes[[0, -1]]).max() < 1e-6 * np.abs(deck.shapes).max()
-        self._plain = rigid and len(deck.deck.spans) == 1 and bool(deck.deck.forces)
+        self._jumps = bool(np.abs(deck.shapes[[0, -1]]).max() > 1e-6 * np.abs(deck.shapes).max())
+        self._plain = not self._jumps and len(deck.deck.spans) == 1 and bool(deck.deck.forces)
         self._work_per_step = (len(self._weights) + 10) * (len(self._omega) + 4)
 
     def work(self, axles: Axles, speeds: np.ndarray) -> float:
@@ -68,7 +68,7 @@ class Sweep:
         history = np.empty((2, modes, CHUNK + 2, WIDTH), np.float32)
         extremes = np.zeros((len(trains), len(self._weights), 2, WIDTH), np.float32)
         stride = CHUNK * max(_WORK_PER_CALL // (CHUNK * self._work_per_step), 1)
-        deck = self.deck.cell, self._table, self._weights, self._shaking
+        deck = self.deck.cell, self._table, self._weights, self._shaking, self._jumps
         for (behind, loads), found in zip(trains, extremes, strict=True):
             state, count = np.zeros((modes, 3, WIDTH)), self._steps((behind, loads), speeds)
             for first in range(0, count, stride):

@@ -26,6 +26,7 @@ def advance(
     table: np.ndarray,  # [node + 1, column], for a unit load: modal forces, then the other rows' static corrections
     weights: np.ndarray,  # [row, mode]
     shaking: int,  # the first rows read accelerations, the others displacements
+    jumps: bool,  # whether any mode moves at an end of the deck
     steps: np.ndarray,  # [mode, 10, lane], as in kernels.Structure
     state: np.ndarray,  # [mode, 3, lane]: q, v and f
     forces: np.ndarray,  # [CHUNK + 2, column]: each step, then the lowest and highest of them
@@ -42,8 +43,11 @@ def advance(
             while front < back and lead - behind[front] > length:
                 front += 1
             _load(lead, behind[front:back], loads[front:back], cell, table, forces[t])
-            _step_on(lead / travel, travel, behind, loads, back, table[0, : len(state)], forces[t], 1.0)
-            _step_on((lead - length) / travel, travel, behind, loads, front, table[-2, : len(state)], forces[t], -1.0)
+            if jumps:
+                _step_on(lead / travel, travel, behind, loads, back, table[0, : len(state)], forces[t], 1.0)
+                _step_on(
+                    (lead - length) / travel, travel, behind, loads, front, table[-2, : len(state)], forces[t], -1.0
+                )
         for c in range(0, forces.shape[1], WIDTH):
             _bracket(forces, c, forces.shape[1])
         for m in range(len(state)):
@@ -75,11 +79,11 @@ def _bracket(values: np.ndarray, first: int, stride: int) -> None:
 
 @kernel
 def _load(lead: float, behind: np.ndarray, loads: np.ndarray, cell: float, table: np.ndarray, out: np.ndarray) -> None:
-    columns = len(out)
+    columns, per_cell = len(out), 1 / cell
     for c in range(0, columns, WIDTH):
         store(out, c, spread(np.float32(0)))
     for k in range(len(behind)):
-        place = (lead - behind[k]) / cell
+        place = (lead - behind[k]) * per_cell
         node = int(place)
         ahead = loads[k] * (place - node)
         left, right = spread(np.float32(loads[k] - ahead)), spread(np.float32(ahead))
@@ -114,16 +118,13 @@ def _step_on(
 @kernel
 def _vibrate(s: np.ndarray, state: np.ndarray, force: np.ndarray, shake: np.ndarray, move: np.ndarray) -> None:
     q, v, old = load(state, 0), load(state, WIDTH), load(state, 2 * WIDTH)
+    qq, qv, q_old, q_new = load(s, 0), load(s, WIDTH), load(s, 2 * WIDTH), load(s, 3 * WIDTH)
+    vq, vv, v_old, v_new = load(s, 4 * WIDTH), load(s, 5 * WIDTH), load(s, 6 * WIDTH), load(s, 7 * WIDTH)
     friction, spring = spread(-s[8, 0]), spread(-s[9, 0])
     for t in range(CHUNK):
         new = spread(np.float64(force[t]))
-        pushed = _add(times(load(s, 2 * WIDTH), old), load(s, 3 * WIDTH), new)
-        sped = _add(times(load(s, 6 * WIDTH), old), load(s, 7 * WIDTH), new)
-        q, v, old = (
-            _add(_add(pushed, load(s, 0), q), load(s, WIDTH), v),
-            _add(_add(sped, load(s, 4 * WIDTH), q), load(s, 5 * WIDTH), v),
-            new,
-        )
+        pushed, sped = _add(times(q_old, old), q_new, new), _add(times(v_old, old), v_new, new)
+        q, v, old = _add(_add(pushed, qq, q), qv, v), _add(_add(sped, vq, q), vv, v), new
         store(move, t * WIDTH, q)
         store(shake, t * WIDTH, _add(_add(new, friction, v), spring, q))
     store(state, 0, q)

@@ -117,8 +117,10 @@ class FlexibleTrack:
             band[row - column, column : size - 3 + column : 2] += element[row, column]
         band[0, ::4] += springs
         lower = cholesky_banded(band, lower=True)
-        bay = slice(4 * middle, 4 * middle + 6)
-        inverse = cho_solve_banded((lower, True), np.eye(size, 6, -bay.start))[bay]
+        first = 4 * middle
+        inverse = cho_solve_banded((lower, True), np.eye(size, 6, -first)).T
+        felt = np.flatnonzero(np.abs(inverse[0]) > 1e-6 * inverse[0, first])
+        reach = min(first - felt[0], 4 * (margin - 2))
         factor = np.ascontiguousarray(np.vstack([lower[0] ** -2, lower[1:] / lower[0]]).T)
-        compliance = np.array([inverse[:4, :4], inverse[2:, 2:]])
+        compliance = np.array([inverse[n : n + 4, first + n - reach : first + n + 4 + reach] for n in (0, 2)])
         return Rail(start, h, margin, np.array([mass, damping]), factor, compliance, np.zeros((4, size)))

@@ -2,8 +2,9 @@
 
 The track advances by the trapezoidal rule. Sleepers and ballast are condensed into the rail, whose banded matrix is
 factorised once, and only the stretch under the train and on the bridge is worked on. The wheel forces are implicit:
-each pass solves the rail and corrects every force by its own compliance. The deck is far heavier than the track, so
-its motion is predicted with the last step's force. `railapp.mechanics.track` builds the arrays.
+the rail is solved for extrapolated ones, whose corrections reach only a few metres within a step. The deck is far
+heavier than the track, so its motion is predicted with the last step's force.
+`railapp.mechanics.track` builds the arrays.
 """
 
 from typing import NamedTuple
@@ -17,6 +18,7 @@ from railapp.mechanics.kernels import INERTIA_FREE, PUSH, PUSH_FREE, Axles, Flee
 
 MAX_PASSES = 200
 TOLERANCE = 1e-4  # on the last change of a wheel force, as a share of its static load
+_ONE = np.uint64(1)
 _FLOOR = 1e-30  # a load on every unknown that keeps the quiet track out of the slow subnormal numbers
 
 
@@ -28,7 +30,7 @@ class Rail(NamedTuple):
     margin: int  # bays worked on beyond the wheels and the bridge
     matrices: np.ndarray  # [2, 4, 4]: mass and damping of an element
     factor: np.ndarray  # [unknown, 4]: 1/D, then the three entries of L below the diagonal
-    compliance: np.ndarray  # [2, 4, 4]: of the elements of one bay, within a step
+    compliance: np.ndarray  # [element of a bay, its 4 unknowns, unknowns around them]: u from a load, within a step
     state: np.ndarray  # [4, unknown]: u, u', u'' and the known side of the step's equations
 
 
@@ -124,18 +126,32 @@ def _predict_rail(low: int, high: int, dt: float, rail: Rail) -> None:
     for j in range(len(u)):
         a[j] = -4 / dt**2 * u[j] - 4 / dt * v[j] - a[j]
         v[j] = -2 / dt * u[j] - v[j]
-    mass, damping = rail.matrices[0], rail.matrices[1]
+    mass, damping = _terms(rail.matrices[0]), _terms(rail.matrices[1])
     left = right = 0.0
     for node in range(2 * (high - low)):
-        j = 2 * node
-        f0, f1, f2, f3 = left + _FLOOR, right, 0.0, 0.0
-        for n in range(4):
-            f0 -= mass[0, n] * a[j + n] + damping[0, n] * v[j + n]
-            f1 -= mass[1, n] * a[j + n] + damping[1, n] * v[j + n]
-            f2 -= mass[2, n] * a[j + n] + damping[2, n] * v[j + n]
-            f3 -= mass[3, n] * a[j + n] + damping[3, n] * v[j + n]
-        known[j], known[j + 1], left, right = f0, f1, f2, f3
+        j = np.uint64(2 * node)  # unsigned, which saves the check for a negative index
+        inertia, friction = _element_forces(mass, a, j), _element_forces(damping, v, j)
+        known[j], known[j + _ONE] = left + _FLOOR - inertia[0] - friction[0], right - inertia[1] - friction[1]
+        left, right = -inertia[2] - friction[2], -inertia[3] - friction[3]
     known[len(u) - 2], known[len(u) - 1] = left, right
+
+
+@kernel
+def _terms(matrix: np.ndarray) -> tuple[float, float, float, float, float, float]:
+    """The six different entries of a uniform beam element's matrix."""
+    return matrix[0, 0], matrix[0, 1], matrix[0, 2], matrix[0, 3], matrix[1, 1], matrix[1, 3]
+
+
+@kernel
+def _element_forces(terms: tuple[float, ...], values: np.ndarray, j: np.uint64) -> tuple[float, float, float, float]:
+    a, b, c, d, e, f = terms
+    w0, r0, w1, r1 = values[j], values[j + _ONE], values[j + _ONE + _ONE], values[j + _ONE + _ONE + _ONE]
+    return (
+        a * w0 + b * r0 + c * w1 + d * r1,
+        b * w0 + e * r0 - d * w1 + f * r1,
+        c * w0 - d * r0 + a * w1 - b * r1,
+        d * w0 + f * r0 - b * w1 + e * r1,
+    )
 
 
 @kernel
@@ -143,7 +159,7 @@ def _predict_supports(low: int, high: int, dt: float, rail: Rail, supports: Supp
     """The same for sleepers and ballast; their u is left as it would be under a rail that ends at u = 0."""
     layers, z = supports.layers, supports.state
     base = 1 if supports.layered else 0
-    for s in range(low, high + 1):
+    for s in range(max(low, 0), high + 1):
         for n in range(2 * base):
             z[s, n, 2] = -4 / dt**2 * z[s, n, 0] - 4 / dt * z[s, n, 1] - z[s, n, 2]
             z[s, n, 1] = -2 / dt * z[s, n, 0] - z[s, n, 1]
@@ -208,7 +224,11 @@ def _touch(
         passed_on, give = 1 - fleet.driven[kind, fleet.rest.shape[1] + k % each, k % each], 0.0
         for n in range(4):
             for m in range(4):
-                give += (passed_on * g[1, n] + g[2, n]) * rail.compliance[element % 2, n, m] * g[0, m]
+                give += (
+                    (passed_on * g[1, n] + g[2, n])
+                    * rail.compliance[element % 2, m, rail.compliance.shape[2] // 2 - 2 + n]
+                    * g[0, m]
+                )
             rail.state[3, j + n] -= g[0, n] * (axles.load[k] + axles.force[0, k])
         terms[kernels.GIVE] = give
 
@@ -223,20 +243,22 @@ def _solve_rail(low: int, high: int, rail: Rail) -> None:
         a, b, c = b + factor[j, 1] * y, c + factor[j, 2] * y, factor[j, 3] * y
         u[j] = y * factor[j, 0]
     a = b = c = 0.0
-    for j in range(len(u) - 1, -1, -1):
-        a, b, c = u[j] - factor[j, 3] * c - factor[j, 2] * b - factor[j, 1] * a, a, b
-        u[j] = a
+    for back in range(len(u)):
+        i = np.uint64(len(u) - 1 - back)
+        a, b, c = u[i] - factor[i, 3] * c - factor[i, 2] * b - factor[i, 1] * a, a, b
+        u[i] = a
 
 
 @kernel
 def _solve_contact(low: int, high: int, axles: Axles, fleet: Fleet, rail: Rail, wheels: Wheels) -> bool:
-    for attempt in range(MAX_PASSES):
-        _solve_rail(low, high, rail)
+    _solve_rail(low, high, rail)
+    reach = rail.compliance.shape[2] // 2 - 2
+    for _ in range(MAX_PASSES):
         for k in range(axles.on[0], axles.on[1]):
             axles.terms[k, PUSH] = axles.terms[k, PUSH_FREE]
             for n in range(4):
                 axles.terms[k, PUSH] += wheels.shapes[k, 1, n] * rail.state[0, wheels.unknown[k] + n]
-        settled = attempt > 0 or axles.on[0] == axles.on[1]
+        settled = True
         for k in range(axles.on[0], axles.on[1]):
             j, g = wheels.unknown[k], wheels.shapes[k]
             force = axles.terms[k, INERTIA_FREE] + kernels.spring_force(k, axles, fleet)
@@ -244,8 +266,10 @@ def _solve_contact(low: int, high: int, axles: Axles, fleet: Fleet, rail: Rail, 
                 force += g[2, n] * rail.state[0, j + n]
             change = (force - axles.force[0, k]) / (1 + axles.terms[k, kernels.GIVE])
             axles.force[0, k] += change
-            for n in range(4):
-                rail.state[3, j + n] -= g[0, n] * change
+            u, c = rail.state[0, j - reach :], rail.compliance[j // 2 % 2]
+            f0, f1, f2, f3 = change * g[0, 0], change * g[0, 1], change * g[0, 2], change * g[0, 3]
+            for n in range(c.shape[1]):
+                u[n] -= f0 * c[0, n] + f1 * c[1, n] + f2 * c[2, n] + f3 * c[3, n]
             settled &= abs(change) <= TOLERANCE * axles.load[k]
         if settled:
             return True
@@ -259,7 +283,7 @@ def _correct_track(low: int, high: int, dt: float, structure: Structure, rail: R
     u, v, a = rail.state[0, part], rail.state[1, part], rail.state[2, part]
     layers, z = supports.layers, supports.state
     base = 1 if supports.layered else 0
-    for s in range(low, high + 1):
+    for s in range(max(low, 0), high + 1):
         top, top_speed = rail.state[0, 4 * s], rail.state[1, 4 * s]
         if supports.layered:
             z[s, 0, 0] += supports.follows[s, 1] * top

@@ -1,5 +1,7 @@
 import numpy as np
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 from railapp.analyses.crossing import motion_over
 from railapp.errors import InputError
@@ -49,6 +51,31 @@ def test_neither_a_smaller_step_nor_dropping_far_vehicles_changes_the_bridge(kin
     )
     assert l2(usual[0], fine[0]) < 0.002
     assert l2(usual[1], fine[1]) < 0.02
+
+
+@settings(max_examples=8)
+@given(
+    st.sampled_from(["ballasted", "direct-fastened"]),
+    st.floats(7, 9.3),
+    st.floats(1e4, 5e5),
+    st.floats(0.4, 1.0),
+    st.floats(2000, 8000),
+    st.floats(0.5, 3),
+)
+def test_any_track_on_a_light_deck_deflects_it_much_as_a_rigid_track_does(kind, pad, damping, spacing, mass, wheelbase):
+    track = {
+        "type": kind,
+        "pad_stiffness_N_per_m": 10**pad,
+        "pad_damping_Ns_per_m": damping,
+        "sleeper_spacing_m": spacing,
+    }
+    bridge = {"spans_m": 24, "bending_stiffness_Nm2": 3e10, "mass_kg_per_m": mass, "damping_ratio": 0.02}
+    bogie = {"positions_m": [0, wheelbase], "loads_N": [2e5, 2e5], "suspension": SUSPENSION}
+    flexible, rigid = (
+        signal(cross(bridge, [("displacement", 12)], bogie, track, speed_kmh=200, model=model), "s0")
+        for model in ("track", "coupled")
+    )
+    assert l2(flexible, rigid) < 0.04
 
 
 def test_a_deck_lighter_than_its_track_is_refused():
