@@ -129,9 +129,9 @@ def _predict_rail(low: int, high: int, dt: float, rail: Rail) -> None:
     mass, damping = _terms(rail.matrices[0]), _terms(rail.matrices[1])
     left = right = 0.0
     for node in range(2 * (high - low)):
-        j = np.uint64(2 * node)  # unsigned, which saves the check for a negative index
-        inertia, friction = _element_forces(mass, a, j), _element_forces(damping, v, j)
-        known[j], known[j + _ONE] = left + _FLOOR - inertia[0] - friction[0], right - inertia[1] - friction[1]
+        at = np.uint64(2 * node)  # unsigned, which saves the check for a negative index
+        inertia, friction = _element_forces(mass, a, at), _element_forces(damping, v, at)
+        known[at], known[at + _ONE] = left + _FLOOR - inertia[0] - friction[0], right - inertia[1] - friction[1]
         left, right = -inertia[2] - friction[2], -inertia[3] - friction[3]
     known[len(u) - 2], known[len(u) - 1] = left, right
 

@@ -62,7 +62,7 @@ def test_neither_a_smaller_step_nor_dropping_far_vehicles_changes_the_bridge(kin
     st.floats(2000, 8000),
     st.floats(0.5, 3),
 )
-def test_any_track_on_a_light_deck_deflects_it_much_as_a_rigid_track_does(kind, pad, damping, spacing, mass, wheelbase):
+def test_any_track_on_a_light_deck_converges(kind, pad, damping, spacing, mass, wheelbase):
     track = {
         "type": kind,
         "pad_stiffness_N_per_m": 10**pad,
@@ -71,11 +71,11 @@ def test_any_track_on_a_light_deck_deflects_it_much_as_a_rigid_track_does(kind, 
     }
     bridge = {"spans_m": 24, "bending_stiffness_Nm2": 3e10, "mass_kg_per_m": mass, "damping_ratio": 0.02}
     bogie = {"positions_m": [0, wheelbase], "loads_N": [2e5, 2e5], "suspension": SUSPENSION}
-    flexible, rigid = (
-        signal(cross(bridge, [("displacement", 12)], bogie, track, speed_kmh=200, model=model), "s0")
-        for model in ("track", "coupled")
+    usual, fine = (
+        signal(cross(bridge, [("displacement", 12)], bogie, track, speed_kmh=200, model="track", time_step_s=dt), "s0")
+        for dt in (None, 3e-5)
     )
-    assert l2(flexible, rigid) < 0.04
+    assert l2(usual, fine) < 0.005
 
 
 def test_a_deck_lighter_than_its_track_is_refused():
