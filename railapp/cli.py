@@ -61,6 +61,8 @@ def main(arguments: list[str] | None = None) -> int:
         else:
             from railapp.selftest import self_test
 
+            if not has_display():
+                os.environ["QT_QPA_PLATFORM"] = "offscreen"
             return 0 if self_test() else 1
     except InputError as error:
         print("railapp:", *str(error).splitlines(), file=sys.stderr)

@@ -30,12 +30,12 @@ def user_folder(name: str) -> Path:
 
 def font_files() -> list[Path]:
     """The files of `FONT_FAMILIES`, with the large CJK collection last."""
-    latin = _package_folder("fontpkg_fira_sans") / "files"
-    cjk = _package_folder("noto_cjk_sans_otc") / "NotoSansCJK-Regular.ttc"
+    latin = package_folder("fontpkg_fira_sans") / "files"
+    cjk = package_folder("noto_cjk_sans_otc") / "NotoSansCJK-Regular.ttc"
     return [*(latin / f"FiraSans-{style}.ttf" for style in ("Regular", "SemiBold", "Italic")), cjk]
 
 
-def _package_folder(name: str) -> Path:
+def package_folder(name: str) -> Path:
     spec = find_spec(name)
     if spec is None or spec.origin is None:
         raise ModuleNotFoundError(name)

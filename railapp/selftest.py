@@ -9,8 +9,10 @@ from functools import partial
 from pathlib import Path
 
 from railapp import report
+from railapp.paths import RESOURCES
 from railapp.project import Project
 from railapp.project.file import open_project, save_project
+from railapp.readers.table import inspect_table
 from railapp.study import ANALYSES, Study
 from railapp.study.file import example, load_study
 
@@ -69,8 +71,26 @@ def _example(name: str, folder: Path) -> None:
     _expect((folder / "report.pdf").read_bytes().startswith(b"%PDF"), "the report is no PDF")
 
 
+def _window(_: Path) -> None:
+    from railapp.gui.app import tour
+
+    _expect(tour(example("crossing")).state("crossing") == "current", "the window ran no crossing")
+
+
+def _samples(_: Path) -> None:
+    """Read a small file of each format that RailApp imports."""
+    folder = RESOURCES / "samples"
+    for name, (channel, peak) in json.loads((folder / "expected.json").read_bytes()).items():
+        found = {entry["name"]: entry["peak"] for entry in inspect_table(folder / name)}
+        _expect(math.isclose(float(str(found[channel])), peak, rel_tol=1e-6), f"{name} reads as {found}")
+
+
 def self_test() -> bool:
-    checks: dict[str, Callable[[Path], None]] = {"closed forms": _closed_forms}
+    checks: dict[str, Callable[[Path], None]] = {
+        "closed forms": _closed_forms,
+        "file formats": _samples,
+        "window": _window,
+    }
     checks |= {f"{name} example, saved, reopened and reported": partial(_example, name) for name in ANALYSES}
     passed = True
     for title, check in checks.items():

@@ -79,11 +79,12 @@ def test_a_model_moves_to_another_study(trained, tmp_path):
 
 
 def test_self_test_passes():
-    assert main(["self-test"]) == 0
+    subprocess.run([sys.executable, "-m", "railapp", "self-test"], check=True)
 
 
 def test_self_test_fails_on_a_wrong_number(monkeypatch, capsys):
     monkeypatch.setattr(selftest, "ANALYSES", {})
+    monkeypatch.setattr(selftest, "_window", lambda _: None)
     monkeypatch.setattr("railapp.mechanics.span.Span.simply_supported", lambda *_: 0.0)
     assert main(["self-test"]) == 1
     assert "FAILED" in capsys.readouterr().out

@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import (
+    QAction,
+    QActionGroup,
+    QCloseEvent,
+    QDesktopServices,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeySequence,
+)
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMainWindow, QMenu, QStackedWidget, QTextBrowser
 
 from railapp import __version__
@@ -109,6 +117,10 @@ class MainWindow(QMainWindow):
             self._stack.addWidget(self._pages[name])
         return self._pages[name]
 
+    @property
+    def page_names(self) -> list[str]:
+        return list(self._items)
+
     def go_to(self, name: str) -> None:
         self.rail.setCurrentItem(self._items[name])
 
@@ -155,6 +167,8 @@ class MainWindow(QMainWindow):
             action.setChecked(name == theme.preferences().value("theme", "system"))
         menu = self.menuBar().addMenu("&Help")
         add(menu, "&Manual", self._show_manual, "F1")
+        if (DOCS / "NOTICES.txt").exists():  # an installed package bundles other people's software
+            add(menu, "&Licences", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(DOCS / "NOTICES.txt")))
         add(menu, "&About", lambda: dialogs.tell(self, f"RailApp {__version__}\n\nLog: {dialogs.log_file()}"))
 
     def set_theme(self, name: str) -> None:

@@ -163,10 +163,9 @@ def test_results_play_back_sort_and_copy_in_both_themes(user, simulated, qtbot):
 
 def test_every_page_fits_a_small_screen(user, trained):
     user.start_from(trained)
-    for row in range(user.window.rail.count()):
-        if name := user.window.rail.item(row).data(Qt.ItemDataRole.UserRole):
-            user.page(name)
-            user.settle()
+    for name in user.window.page_names:
+        user.page(name)
+        user.settle()
     size = user.window.minimumSizeHint()
     assert size.width() <= 1366
     assert size.height() <= 700
