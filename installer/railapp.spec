@@ -8,6 +8,12 @@ from PyInstaller.utils.hooks import collect_data_files, collect_submodules
 import railapp
 
 WORK = Path.cwd()
+PACKAGE = Path(railapp.__file__).parent
+KERNEL_MODULES = [
+    ".".join(path.relative_to(PACKAGE.parent).with_suffix("").parts)
+    for path in PACKAGE.rglob("*.py")
+    if "railapp.compiled" in path.read_text(encoding="utf-8")
+]
 UNUSED_MODULES = ["tkinter", "PySide6.QtQml", "PySide6.QtQuick", "PySide6.QtSql", "PySide6.QtDesigner", "triton"]
 UNUSED_FILES = re.compile(
     r"^torch/(test|include|share)/|^torch/bin/(?!torch_shm_manager)|^torch/lib/.*(_test|test\.|backend_with_compiler)"
@@ -28,8 +34,8 @@ found = Analysis(
     hiddenimports=[*collect_submodules("railapp"), "fontpkg_fira_sans", "noto_cjk_sans_otc"],
     excludes=UNUSED_MODULES,
     hooksconfig={"matplotlib": {"backends": ["Agg", "SVG", "PDF"]}},
-    # numba names its cache after a kernel's source file. Without one, it would depend on the working directory.
-    module_collection_mode={"railapp": "pyz+py"},
+    # numba names its cache after a kernel's source file. From the archive, it would follow the working directory.
+    module_collection_mode=dict.fromkeys(KERNEL_MODULES, "py"),
 )
 binaries, datas = (
     [entry for entry in entries if not UNUSED_FILES.search(Path(entry[0]).as_posix())]
