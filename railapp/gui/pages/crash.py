@@ -1,0 +1,110 @@
+"""The crash workspace: the runs to learn from, or the simulator that stands in for them."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from PySide6.QtWidgets import QHeaderView
+
+from railapp.analyses.crash.settings import UNIT_SYSTEMS, CrashSettings, Run, Simulator
+from railapp.errors import InputError, located
+from railapp.gui import dialogs
+from railapp.gui.files import Files
+from railapp.gui.forms import Form
+from railapp.gui.grids import Grid, Record
+from railapp.gui.jobs import Job
+from railapp.gui.pages.workspace import Workspace
+from railapp.gui.widgets import boxed, button, column, label, row
+from railapp.gui.workbench import Workbench
+from railapp.model.fields import describe
+from railapp.readers.dyna import DATABASES, Channel
+from railapp.readers.impact_files import read_channels
+from railapp.readers.impact_runs import NO_CHANNEL, WhichChannel, run_record
+from railapp.results import Progress
+from railapp.study.impacts import record_name
+
+
+class CrashPage(Workspace):
+    hidden = ("runs", "simulator")
+
+    def __init__(self, bench: Workbench, files: Files) -> None:
+        super().__init__(bench, files, "crash")
+        fields = [describe(Run)[key] for key in ("file", "speed_m_s", "use")]
+        self.runs = Grid(self.document, "Runs", fields, self._edit_runs, lambda _: {})
+        self.runs.add_button.hide()
+        self.runs.table.verticalHeader().hide()
+        self.runs.table.setFixedHeight(170)
+        for index, width in ((1, 62), (2, 80)):
+            self.runs.table.horizontalHeader().setSectionResizeMode(index, QHeaderView.ResizeMode.Fixed)
+            self.runs.table.setColumnWidth(index, width)
+        self.simulator = Form(self.document, "Simulator", Simulator, lambda new: self._change(simulator=new))
+        hint = label("Until you import runs, this absorber is simulated.", "faint")
+        self._simulated = boxed(column(label("Simulator", "heading"), hint, self.simulator))
+        self.file_button = button("Import file…", self._choose_file, tip="A table or an LS-PrePost CSV file")
+        self.folder_button = button("Import folder…", self._choose_folder, tip="One LS-DYNA run or ISO-MME test")
+        side = self.form.parentWidget().layout()  # type: ignore[union-attr]
+        side.insertLayout(1, column(row(self.file_button, self.folder_button), self.runs))  # type: ignore[union-attr]
+        side.insertWidget(3, self._simulated)  # type: ignore[union-attr]
+
+    @property
+    def _settings(self) -> CrashSettings:
+        return self.document.study.crash or CrashSettings()
+
+    def refresh(self) -> None:
+        super().refresh()
+        runs = self._settings.runs
+        self.runs.show_records([dict(run) for run in runs])
+        self.runs.setVisible(bool(runs))
+        self.simulator.show_spec(self._settings.simulator)
+        self._simulated.setVisible(not runs or self.simulator.pending)
+
+    def _change(self, **values: object) -> None:
+        self._apply(self._settings.changed(**values))
+
+    def _edit_runs(self, rows: list[Record]) -> None:
+        """The table shows no channels, so each run keeps its own. A run that goes takes its record along."""
+        before = {run.file: run.channels for run in self._settings.runs}
+        settings = self._settings.changed(runs=[before.get(row.get("file", ""), {}) | row for row in rows])
+        kept = {run.file for run in settings.runs}
+        if unknown := kept - before.keys():
+            raise InputError(f'"{unknown.pop()}" has not been imported')
+        records = {key: table for key, table in self.document.study.records.items() if key in kept or key not in before}
+        self.document.edit(crash=settings, records=records)
+
+    def _choose_file(self) -> None:
+        if path := dialogs.file_to_open(self, "Import a run or a test", "All files (*)"):
+            self.import_file(path)
+
+    def _choose_folder(self) -> None:
+        if path := dialogs.folder_to_fill(self, "Import the folder of a run or a test"):
+            self.import_file(path)
+
+    def import_file(self, path: Path) -> None:
+        """One of LS-DYNA's databases stands for its whole run."""
+        path = path.parent if path.name.casefold() in DATABASES else path
+
+        def work(progress: Progress) -> list[Channel]:
+            with located(path):
+                return read_channels(path, progress)
+
+        self.bench.jobs.start(Job(f"Importing {path.name}", work, lambda channels: self._add(path, channels, {})))
+
+    def _add(self, path: Path, channels: Sequence[Channel], names: dict[str, str]) -> None:
+        try:
+            with located(path):
+                record = run_record(channels, names)
+                name = record_name(path, self.document.study.records)
+                settings = self._settings.changed(runs=[*self._settings.runs, {"file": name, **names}])
+        except WhichChannel as which:
+            question = f"Which channel of {path.name} holds the {which.quantity}?"
+            if answer := dialogs.choose(self, question, [*which.choices, NO_CHANNEL]):
+                self._add(path, channels, names | {which.quantity: answer})
+            return
+        except InputError as error:
+            return self.bench.report(error)
+        if settings.unit_system not in UNIT_SYSTEMS and not all(column.unit for column in record.columns):
+            question = f"{path.name} states no units. Which unit system is it in?"
+            if not (system := dialogs.choose(self, question, list(UNIT_SYSTEMS))):
+                return
+            settings = settings.changed(unit_system=system)
+        self.document.edit(crash=settings, records=self.document.study.records | {name: record})
+        self.bench.said.emit(f"Imported {name}: {record.title}")
