@@ -14,13 +14,14 @@ from torch import nn
 from railapp.learning import trainer
 from railapp.learning.device import choose_device
 from railapp.learning.scaling import ZScore
-from railapp.results import Progress
+from railapp.results import Block, Progress
 
 HIDDEN_LAYERS = 7
 SAMPLES = 2048
 _BATCH = 128
 _GAIN = 4.0  # undoes the sigmoid's slope of 1/4, without which no gradient survives seven layers
-_INPUTS, _OUTPUTS = 3, 4
+_INPUTS, _OUTPUTS, _FORCE = 3, 4, 2
+_STEEPNESS = 20.0
 
 
 class _Networks(nn.Module):
@@ -31,6 +32,9 @@ class _Networks(nn.Module):
         first = [nn.init.orthogonal_(torch.empty(shape)) for shape in shapes]
         self.weights = nn.ParameterList(weight.repeat(count, 1, 1) for weight in first)
         self.biases = nn.ParameterList(torch.zeros(count, 1, size) for _, size in shapes)
+        with torch.no_grad():  # the force has a peak for each fold: spread steep first units along its time axis
+            self.weights[0][_FORCE::_OUTPUTS, 1] *= _STEEPNESS
+            self.biases[0][_FORCE::_OUTPUTS] = 2 * self.weights[0][_FORCE, 1] * torch.linspace(-1.7, 1.7, width)
 
     def forward(self, values: torch.Tensor) -> torch.Tensor:
         for layer, (weight, bias) in enumerate(zip(self.weights, self.biases, strict=True)):
@@ -89,6 +93,9 @@ def _inputs(rows: np.ndarray) -> np.ndarray:
     return inputs
 
 
+_latest: dict[object, tuple[list[Cascade], list[float]]] = {}  # so that asking for another speed trains nothing
+
+
 def train_cascades(
     sets: Sequence[tuple[np.ndarray, float]], width: int, epochs: int, seed: int, progress: Progress
 ) -> tuple[list[Cascade], list[float]]:
@@ -96,6 +103,9 @@ def train_cascades(
 
     A set is `SAMPLES` rows of v0, t, displacement, velocity, force and energy, with the weight of the v0 input.
     """
+    key = tuple((Block.name_of(np.ascontiguousarray(rows)), weight) for rows, weight in sets), width, epochs, seed
+    if kept := _latest.get(key):
+        return kept
     choose_device("cpu")
     scales = []
     for rows, speed_weight in sets:
@@ -103,8 +113,11 @@ def train_cascades(
         scales.append(ZScore(mean, deviation / np.r_[speed_weight, np.ones(1 + _OUTPUTS)]))
     scaled = [scale.apply(rows) for scale, (rows, _) in zip(scales, sets, strict=True)]
     inputs, targets = np.concatenate([*map(_inputs, scaled)]), np.concatenate([rows[:, 2:].T for rows in scaled])
-    schedule = trainer.Schedule(epochs, 0.01, max(epochs // 10, 1), 0.7, seed)
+    schedule = trainer.Schedule(epochs, 0.006, max(epochs // 10, 1), 0.75, seed)
     networks, history = trainer.train(
         _Task(inputs, targets, width), schedule, Progress(progress.on_step, stop=progress.stop)
     )
-    return [Cascade(networks, index, scale) for index, scale in enumerate(scales)], history.training
+    trained = [Cascade(networks, index, scale) for index, scale in enumerate(scales)], history.training
+    _latest.clear()
+    _latest[key] = trained
+    return trained

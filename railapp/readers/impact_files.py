@@ -19,14 +19,14 @@ MAX_BYTES = 200_000_000
 _BINOUT = re.compile(r"binout\d*(%\d+)?")
 _MME_HEADER = re.compile(rb"(?im)^(?:Channel code|Number of samples) *\t*:")
 _MME_QUANTITIES = {"FO": "force", "DS": "displacement", "VE": "velocity", "AC": "acceleration", "EN": "energy"}
-_PREPOST = re.compile(rb"[^\n]*[A-Za-z][^\n]*\nTime,[^\n\[(]*\n *[-+\d]")
+_PREPOST = re.compile(rb"[^\n]*[A-Za-z][^\n]*\n\"?Time\"?([,;\t])[^\n\[(]*\n[ \"]*[-+\d]")
 _UNITLESS = re.compile(rb'(?i)"?time"?,(?=[^\n]*(?:force|energy|acceleration))[^\n\[(]*(?:\n|$)')
 _WORDS = {  # in the names of columns
     "force": r"force|\bload\b|^f[xyz]?$",
-    "displacement": r"disp|crush|stroke|travel|deformation|^d$",
-    "velocity": r"velo|\bvel\b|speed|^v$",
+    "energy": r"^energy$|(?:internal|absorbed|crush|deformation) ?energy",
     "acceleration": r"accel|decel|\bacc\b|^a[xyz]?$",
-    "energy": r"^(?:internal ?|absorbed )?energy$|\binternal energy\b",
+    "velocity": r"velo|\bvel\b|speed|^v$",
+    "displacement": r"disp|crush|stroke|travel|deformation|^d$",
 }
 
 
@@ -62,17 +62,16 @@ def _columns(sheet: Sheet) -> Iterator[Channel]:
             yield Channel(name, times[clock][given], values[given], _quantity(name), name, unit, time_unit)
 
 
-def _prepost(text: str) -> Iterator[Channel]:
+def _prepost(text: str, separator: str) -> Iterator[Channel]:
     """The title line names the quantity, and the header the curves, of which some have no name."""
-    title, header, body = text.split("\n", 2)
-    ordinate, names = title.strip(" ,\r").rpartition(",")[2].strip(), next(csv.reader([header.strip()]))
-    csv.writer(line := io.StringIO()).writerow([name or f"curve {index}" for index, name in enumerate(names)])
-    for channel in _columns(parse_table(f"\n{line.getvalue()}{body}")):
-        yield (
-            channel
-            if channel.quantity
-            else channel._replace(name=f"{channel.name} {ordinate}", quantity=_quantity(ordinate))
-        )
+    *top, body = text.split("\n", 2)
+    title, names = csv.reader((line.strip("\r") for line in top), delimiter=separator)
+    ordinate = [cell.strip() for cell in title if cell.strip()][-1]
+    writer = csv.writer(header := io.StringIO(), delimiter=separator)
+    writer.writerow(name.strip() or f"curve {index}" for index, name in enumerate(names))
+    for channel in _columns(parse_table(f"\n{header.getvalue()}{body}")):
+        named = channel._replace(name=f"{channel.name} {ordinate}", quantity=_quantity(ordinate))
+        yield channel if channel.quantity else named
 
 
 def _mme(path: Path) -> Channel:
@@ -93,7 +92,7 @@ def _mme(path: Path) -> Channel:
     if len(samples) != stated("Number of samples"):
         raise InputError(f"it holds {len(samples)} samples, but its header says {header['number of samples']}")
     mark, code = decimal_mark(samples), header.get("channel code") or path.name
-    values = np.array([parse_number(sample, mark) for sample in samples])
+    values = np.array([np.nan if "NOVALUE" in sample else parse_number(sample, mark) for sample in samples])
     time = stated("Time of first sample") + stated("Sampling interval") * np.arange(len(values))
     unit = re.sub(r"m/\(s\*s\)|m/s\*\*2", "m/s2", header.get("unit", ""))
     return Channel(code, time, values, _MME_QUANTITIES.get(code[12:14], ""), code[:14], unit, "s")
@@ -109,7 +108,9 @@ def _file(path: Path) -> list[Channel]:
         return read_dyna(path.read_bytes())
     if _is_mme_channel(path):
         return [_mme(path)]
-    return list(_prepost(read_text(path)) if _PREPOST.match(head) else _columns(read_table(path)))
+    if prepost := _PREPOST.match(head):
+        return list(_prepost(read_text(path), prepost[1].decode()))
+    return list(_columns(read_table(path)))
 
 
 def _members(folder: Path) -> list[Path]:
@@ -157,7 +158,7 @@ def inspect_impact_file(path: Path) -> list[dict[str, object]] | None:
                 "unit": units.recognise(channel.unit) or channel.unit,
                 "samples": len(channel.values),
                 "step_s": _step_s(channel),
-                "peak": float(np.abs(channel.values).max(initial=0)),
+                "peak": float(np.abs(channel.values).max(initial=0, where=np.isfinite(channel.values))),
             }
             for channel in read_channels(path)
         ]

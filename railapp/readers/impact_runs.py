@@ -12,6 +12,7 @@ from railapp.results import Column, Table
 SI = {"time": "s", "force": "N", "displacement": "m", "velocity": "m/s", "acceleration": "m/s2", "energy": "J"}
 QUANTITIES = tuple(SI)[1:]
 NO_CHANNEL = "none"
+_SUFFICIENT = ("force", "acceleration", "velocity")  # any one of them gives the other curves
 MIN_SAMPLES, MAX_SAMPLES = 10, 2_000_000
 
 
@@ -53,10 +54,10 @@ def _choose(channels: Sequence[Channel], names: Mapping[str, str]) -> dict[str, 
             sources = {"model", *(channel.source for channel in chosen.values())}
             if found := _evident(channels, quantity, sources):
                 chosen[quantity] = found
-    if not chosen.keys() & {"force", "acceleration", "velocity"}:
+    if not chosen.keys() & set(_SUFFICIENT):
         unknown = [channel.name for channel in channels if not channel.quantity and channel.values.any()]
-        if unknown and "force" not in names:
-            raise WhichChannel("force", unknown)
+        if unknown and (unasked := [quantity for quantity in _SUFFICIENT if quantity not in names]):
+            raise WhichChannel(unasked[0], unknown)
         raise InputError("a run needs a force, an acceleration or a velocity; for LS-DYNA, import the run's folder")
     return chosen
 
@@ -89,6 +90,6 @@ def run_record(channels: Sequence[Channel], names: Mapping[str, str]) -> Table:
         channel = chosen[quantity]
         unit, values = _in_si(quantity, channel.name, channel.unit, channel.values)
         if not np.isfinite(values).all():
-            raise InputError(f'"{channel.name}" holds values that are not numbers: the run may have diverged')
+            raise InputError(f'"{channel.name}" holds values that are missing or not numbers')
         columns.append(Column.of(quantity, unit, np.interp(time, clocks[quantity][1], values)))
     return Table(title=", ".join(channel.name for channel in chosen.values()), columns=tuple(columns), printed=False)

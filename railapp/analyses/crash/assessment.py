@@ -11,6 +11,7 @@ from railapp.results import Column, Result, Table, Value, Verdict
 from railapp.units import factor, number
 
 _WARNED_BEYOND = 0.1
+_LIVELY = 0.2  # restitution; a plastic absorber gives less, and a mass stated too low gives more
 _PAPER_SPEED = 16.21
 _PAPER = {  # its finite-element run, and its test
     ("stroke", "mm"): (464, 458),
@@ -36,6 +37,7 @@ def indicators(run: History, filter_name: str) -> list[Value]:
 
 
 def readable(run: History, unit: str) -> str:
+    """kN or kJ, unless the impact is a small one."""
     return f"k{unit}" if run.force.max() >= 2000 else unit
 
 
@@ -51,6 +53,7 @@ def runs_table(campaign: Campaign, filter_name: str) -> Result:
         first, unit = values[-1], values[-1].shown_in or values[-1].unit
         numbers = [float(value.value) * factor(first.unit, unit) for value in values]
         columns.append(Column.of(first.label[0].lower() + first.label[1:], unit, numbers, first.digits))
+    columns.append(Column.of("final velocity", "m/s", [entry.history.velocity[-1] for entry in entries], 3))
     tables, verdicts = {"runs": Table(title="Runs and tests", columns=tuple(columns))}, []
     if entries[0].channels:
         checks = [
@@ -63,6 +66,9 @@ def runs_table(campaign: Campaign, filter_name: str) -> Result:
     if off and max(off)[0] > _WARNED_BEYOND:
         size, name, run = max(off)
         verdicts.append(Verdict(level="warning", text=f"The {name} balance of {run} is {100 * size:.0f} % out."))
+    if lively := [e.name for e in entries if e.channels and not e.balances and e.history.restitution > _LIVELY]:
+        text = f"The force of {lively[0]} throws the mass back unusually fast. Check the moving mass and the speed."
+        verdicts.append(Verdict(level="warning", text=text))
     if moving := [entry.name for entry in entries if not entry.history.stops]:
         text = f"The mass does not stop in {moving[0]}, so stroke and energy are those at the end of the record."
         verdicts.append(Verdict(level="warning", text=text))

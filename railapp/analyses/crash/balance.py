@@ -55,7 +55,7 @@ def _checked(record: Table, speed: float | None, trolley: Trolley, system: str) 
     measured_force = "force" in given or "acceleration" in given
     given = _from_contact(given, trolley)
     time, force = given["time"], given["force"]
-    impulse, balances = integral(force, time), {}
+    impulse, balances = integral(force, time), dict[str, float]()
     if "velocity" in given:
         velocity = given["velocity"] * np.sign(given["velocity"][0])
         speed = speed or float(velocity[0])
@@ -95,9 +95,12 @@ def _from_contact(given: dict[str, np.ndarray], trolley: Trolley) -> dict[str, n
         force = trolley.mass * (trolley.gravity - np.gradient(given["velocity"] * np.sign(given["velocity"][0]), time))
     if force.max() <= 0:
         raise InputError("its force is zero throughout")
-    # Levels follow the force that carries the impulse: a narrow first peak can be many times as high.
+    # The pulse is where the impulse grows faster than 2 % of the usual force would make it. Unlike a threshold on
+    # the force, that keeps a soft first stage and the gap after it, and ignores spikes of noise.
     level = float(integral(np.maximum(force, 0) ** 2, time)[-1] / integral(np.maximum(force, 0), time)[-1])
-    first, last = int(np.argmax(force > 0.3 * level)), np.flatnonzero(force > 0.05 * level)[-1]
+    excess = integral(force - 0.02 * level, time)
+    last = int((excess - np.minimum.accumulate(excess)).argmax())
+    first = int(excess[: last + 1].argmin())
     while first and force[first] > 1e-3 * level and force[first - 1] < force[first]:
         first -= 1
     kept = time[first:][time[first:] <= time[first] + 1.5 * (time[last] - time[first])]

@@ -65,8 +65,12 @@ class History:
         return float(self.work[self.turn] / self.stroke)
 
     @property
+    def restitution(self) -> float:
+        return float(-self.velocity.min() / self.speed)
+
+    @property
     def stops(self) -> bool:
-        return bool(self.velocity.min() < 0.05 * self.speed)
+        return self.restitution > -0.05
 
     @cached_property
     def duration(self) -> float:

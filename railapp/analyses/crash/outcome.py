@@ -30,6 +30,7 @@ _ERRORS = {  # in the order of `Trial.errors`
     "peak_force_error_percent": "peak force",
 }
 _MOST_CURVES = 8
+_ROUGH_PERCENT = 10
 
 
 def outcome(settings: CrashSettings, campaign: Campaign, surrogate: Surrogate) -> Result:
@@ -100,6 +101,9 @@ def _prediction(settings: CrashSettings, campaign: Campaign, surrogate: Surrogat
         used = f"{100 * predicted.stroke / stroke:.0f} % of its stroke of {number(1e3 * stroke)} mm"
         if predicted.stroke > stroke:
             verdicts.append(Verdict(level="fail", text=f"The absorber bottoms out {at}: it needs {used}."))
+        elif band is not None and (predicted.displacement + band[0]).max() > stroke:
+            text = f"The absorber may bottom out {at}: it needs {used}, and the error band reaches beyond that."
+            verdicts.append(Verdict(level="warning", text=text))
         elif predicted.stops:
             verdicts.append(Verdict(level="pass", text=f"The absorber stops the mass {at} in {used}."))
     return Result(headlines=tuple(headlines), verdicts=tuple(verdicts), tables=tables, figures=tuple(figures))
@@ -115,15 +119,19 @@ def _scores(settings: CrashSettings, campaign: Campaign, surrogate: Surrogate) -
     ]
     groups = {
         "left_out": ("the speeds left out", surrogate.left_out),
-        "test": ("the tests", {name: [trial(p, test) for test in tests] for name, p in surrogate.predictors.items()}),
+        "test": (
+            "the test speeds",
+            {name: [trial(p, test) for test in tests] for name, p in surrogate.predictors.items()},
+        ),
     }
-    tables, headlines, where = {}, [], ""
+    tables, headlines, where, rough = {}, [], "", False
     for key, (what, trials) in groups.items():
         if trials[chosen]:
             speeds = ", ".join(number(speed) for speed in sorted(one.true.speed for one in trials[chosen]))
             where = f"{what} ({speeds} m/s)"
             tables[f"{key}_errors"] = _error_table(f"Errors at {where}", trials, chosen, settings.filter)
             errors = mean_errors(trials[chosen], settings.filter)
+            rough = max(errors[0], *errors[3:5]) > _ROUGH_PERCENT
             headlines = [
                 Value(name=name, label=f"{label.capitalize()} error" * (n < 5), value=errors[n], unit="%", digits=2)
                 for n, (name, label) in enumerate(_ERRORS.items())
@@ -132,11 +140,12 @@ def _scores(settings: CrashSettings, campaign: Campaign, surrogate: Surrogate) -
     if any(trials[chosen] for _, trials in groups.values()) or training:
         scored = {"training": training} | {key.replace("_", " "): trials for key, (_, trials) in groups.items()}
         tables["fit"] = _fit_table(scored, settings.filter)
-    text = f"Errors are those at {where}." if where else "No speed can be left out, so the error is not known."
+    text = f"The errors were measured at {where}." if where else "No speed can be left out, so the error is not known."
+    text += f" Over {_ROUGH_PERCENT} % in displacement, energy or mean force calls for closer runs." if rough else ""
     text += "" if settings.runs else " All runs are simulated."
     return Result(
         headlines=(Value(name="predictor", label="Predictor", value=chosen), *headlines) if len(runs) > 1 else (),
-        verdicts=(Verdict(level="note" if where else "warning", text=text),) if len(runs) > 1 else (),
+        verdicts=(Verdict(level="note" if where and not rough else "warning", text=text),) if len(runs) > 1 else (),
         tables=tables,
     )
 

@@ -109,7 +109,7 @@ def learn_force_law(runs: Sequence[History]) -> ForceLaw:
     """
     from scipy.optimize import least_squares
 
-    bins = min(max(max(run.turn for run in runs) // 2, 20), 600)
+    bins = min(max(max(run.turn for run in runs), 20), 1000)
     blank = ForceLaw(np.zeros(1), np.zeros(1), 0, 0, 1, 0, runs[0].speed, runs[-1].speed)
     loading = [
         (np.maximum.accumulate(run.displacement[: run.turn + 1]), run.work[: run.turn + 1], run.velocity)
@@ -132,7 +132,8 @@ def learn_force_law(runs: Sequence[History]) -> ForceLaw:
 
     best = [0.0, 0.0, 1.0]
     if len(runs) > 1:  # the folds give the misfit many minima in c, so scan before descending
-        start = min(np.linspace(-_MAX_STRETCH, _MAX_STRETCH, 41), key=lambda c: np.square(fit(c, 0.1, 0.5)[2]).sum())
+        scan = np.linspace(-_MAX_STRETCH, _MAX_STRETCH, 41)
+        start = scan[np.argmin([np.square(fit(stretch, 0.1, 0.5)[2]).sum() for stretch in scan])]
         bounds = [-_MAX_STRETCH, 0, 0.1], [_MAX_STRETCH, 0.95, 2]
         best = least_squares(lambda x: fit(*x)[2], [start, 0.1, 0.5], bounds=bounds, xtol=1e-4).x.tolist()
     edges, shape, _ = fit(*best)

@@ -124,8 +124,8 @@ class CrashSettings(Spec):
     folds: Annotated[
         Whole, within(1, 20), about("Folds", help="With more inner speeds, several are left out at once.", rare=True)
     ] = 5
-    units: Annotated[Whole, within(2, 128), about("Cascade units", help="In each hidden layer.", rare=True)] = 16
-    epochs: Annotated[Whole, within(1, 10_000), about("Cascade epochs", rare=True)] = 100
+    units: Annotated[Whole, within(2, 128), about("Cascade units", help="In each hidden layer.", rare=True)] = 24
+    epochs: Annotated[Whole, within(1, 10_000), about("Cascade epochs", rare=True)] = 120
     seed: Annotated[Seed, about("Seed", rare=True)] = 1
     runs: Annotated[tuple[Run, ...], Field(max_length=MAX_RUNS), about("Runs", blank="simulated")] = ()
     simulator: Annotated[Simulator, about("Simulator")] = Simulator()

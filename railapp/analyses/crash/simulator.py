@@ -41,9 +41,10 @@ def simulate(absorber: Simulator, trolley: Trolley, speed: float) -> History:
     law, resistance = staged_law(absorber, speed), absorber.tube_force_N - trolley.mass * trolley.gravity
     if resistance <= 0:
         raise InputError("simulator.tube_force_N: the tube cannot carry the weight of the falling mass")
-    longest = 2 * trolley.mass * speed / resistance + 2 * np.pi * (trolley.mass / law.unloading) ** 0.5
-    contact = trolley.hit(law, speed, np.linspace(0, longest, 4 * _SAMPLES)).duration
-    return trolley.hit(law, speed, np.linspace(0, 1.2 * contact, _SAMPLES))
+    seconds = min(trolley.mass * speed / resistance, law.depth / speed)
+    while (trial := trolley.hit(law, speed, np.linspace(0, seconds, 4 * _SAMPLES))).ends_loaded:
+        seconds *= 2
+    return trolley.hit(law, speed, np.linspace(0, 1.2 * trial.duration, _SAMPLES))
 
 
 def recorded(absorber: Simulator, trolley: Trolley, speed: float, seed: int) -> History:

@@ -1,5 +1,6 @@
 """A collision as a chain of rigid cars: the energy of each interface and the deceleration of each car."""
 
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -38,7 +39,7 @@ def _chain(settings: CollisionSettings, front: Law) -> _Chain:
         cars,
         [*settings.car_masses_kg[::-1], *(settings.car_masses_kg if twin else [settings.wagon_mass_kg])],
         [settings.speed_kmh / 3.6] * count + [0.0] * len(ahead),
-        [f"{behind}-{before}" for behind, before in zip(cars, cars[1:], strict=False)],
+        [f"{behind}-{before}" for behind, before in pairwise(cars)],
         [*[coupler] * (count - 1), front, *[coupler] * (len(ahead) - 1)],
         count - 1,
     )
@@ -70,6 +71,10 @@ def pulse_mean(velocity: np.ndarray, time: np.ndarray) -> float:
     return float(0.9 * change[-1] / (end - start)) if end > start else 0.0
 
 
+def _use_of_stroke(share: float) -> str:
+    return f"uses {100 * share:.0f} % of its stroke" if share <= 1 else "bottoms out"
+
+
 def collision(settings: CollisionSettings, crash: Result, progress: Progress) -> Result:
     if not crash.arrays:
         raise InputError("the mass does not stop in the crash runs, so they give no force law for a collision")
@@ -81,7 +86,7 @@ def collision(settings: CollisionSettings, crash: Result, progress: Progress) ->
     time, motion = _until_apart(chain, progress)
 
     windows = {"short": settings.short_window_s, "long": settings.long_window_s}
-    names = {"mean": "mean"} | {key: f"over {number(1e3 * window)} ms" for key, window in windows.items()}
+    names = {"mean": "mean"} | {key: f"{number(1e3 * window)} ms mean" for key, window in windows.items()}
     means = {
         key: np.array([moving_mean(velocity, time, window) for velocity in motion.velocity.T]) / GRAVITY
         for key, window in windows.items()
@@ -102,12 +107,12 @@ def collision(settings: CollisionSettings, crash: Result, progress: Progress) ->
         )
     if (error := float(crash.summary.get("force_law_error_percent", 0))) > _POOR_LAW_PERCENT:
         doubts.append(f"the force law misses the runs left out by {error:.0f} %")
-    findings = [(crush <= stroke, f"Each absorber needs {100 * crush / stroke:.0f} % of its stroke.")] * (
-        stroke < np.inf
-    )
+    findings = []
+    if stroke < np.inf:
+        findings.append((crush <= stroke, f"Each absorber {_use_of_stroke(crush / stroke)}."))
     if len(crushes) > 1:
         used = np.where(np.arange(len(crushes)) == chain.front, 0, crushes / settings.coupler_stroke_m)
-        text = f"The coupler {chain.interfaces[used.argmax()]} needs {100 * used.max():.0f} % of its stroke."
+        text = f"The coupler {chain.interfaces[used.argmax()]} {_use_of_stroke(used.max())}."
         findings.append((used.max() <= 1, text))
     for key, values in peaks.items():
         limit, worst = getattr(settings, f"{key}_limit_g"), int(values[:judged].round(6).argmax())
@@ -121,7 +126,7 @@ def collision(settings: CollisionSettings, crash: Result, progress: Progress) ->
     if not crash.inputs["settings"]["runs"]:
         verdicts.append(Verdict(level="note", text="The absorber is learned from simulated runs."))
 
-    energy = motion.work[-1]
+    energy = motion.work[-1].round(3) + 0.0  # an interface that stayed elastic is left with rounding error
     headlines = (
         Value(name="verdict", value="no verdict" if doubts else "pass" if all(m for m, _ in findings) else "fail"),
         Value(name="energy_J", label="Energy absorbed", value=energy.sum(), unit="J", shown_in="kJ"),
@@ -130,7 +135,7 @@ def collision(settings: CollisionSettings, crash: Result, progress: Progress) ->
         *(
             Value(
                 name=f"{key}_deceleration_g",
-                label=f"Deceleration, {names[key]}",
+                label=f"Worst car, {names[key]}",
                 value=values[:judged].max(),
                 unit="g",
                 digits=3,
@@ -148,7 +153,7 @@ def collision(settings: CollisionSettings, crash: Result, progress: Progress) ->
     cars = (
         Column.text("car", chain.cars),
         Column.of("mass", "kg", chain.masses),
-        *(Column.of(names[key] if key == "mean" else f"{key}, {names[key]}", "g", peaks[key], 3) for key in peaks),
+        *(Column.of(names[key], "g", values, 3) for key, values in peaks.items()),
     )
     tables = {
         "interfaces": Table(title="Energy of each interface", columns=interfaces),
@@ -162,7 +167,7 @@ def _histories(chain: _Chain, time: np.ndarray, motion: Motion, acceleration: np
     tables, figures = {}, []
     for key, title, group, names, unit, shown_in, values in (
         ("velocity", "Velocity", "Cars", chain.cars, "m/s", "m/s", motion.velocity.T),
-        ("acceleration", f"Acceleration, mean {window}", "Cars", chain.cars, "g", "g", acceleration),
+        ("acceleration", f"Acceleration, {window}", "Cars", chain.cars, "g", "g", acceleration),
         ("force", "Force", "Interfaces", chain.interfaces, "N", "kN", motion.force.T),
         ("energy", "Energy", "Interfaces", chain.interfaces, "J", "kJ", motion.work.T),
     ):

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from pathlib import Path
 
-from PySide6.QtWidgets import QHeaderView
+from PySide6.QtWidgets import QHeaderView, QVBoxLayout
 
 from railapp.analyses.crash.settings import UNIT_SYSTEMS, CrashSettings, Run, Simulator
 from railapp.errors import InputError, located
@@ -19,7 +19,7 @@ from railapp.model.fields import describe
 from railapp.readers.dyna import DATABASES, Channel
 from railapp.readers.impact_files import read_channels
 from railapp.readers.impact_runs import NO_CHANNEL, WhichChannel, run_record
-from railapp.results import Progress
+from railapp.results import Progress, Table
 from railapp.study.impacts import record_name
 
 
@@ -41,9 +41,10 @@ class CrashPage(Workspace):
         self._simulated = boxed(column(label("Simulator", "heading"), hint, self.simulator))
         self.file_button = button("Import file…", self._choose_file, tip="A table or an LS-PrePost CSV file")
         self.folder_button = button("Import folder…", self._choose_folder, tip="One LS-DYNA run or ISO-MME test")
-        side = self.form.parentWidget().layout()  # type: ignore[union-attr]
-        side.insertLayout(1, column(row(self.file_button, self.folder_button), self.runs))  # type: ignore[union-attr]
-        side.insertWidget(3, self._simulated)  # type: ignore[union-attr]
+        self._imported = boxed(column(self.runs, label("A blank speed is read from the run's velocity.", "faint")))
+        side = next(box for box in self.findChildren(QVBoxLayout) if box.indexOf(self.form) >= 0)
+        side.insertWidget(side.indexOf(self.form) + 1, self._simulated)
+        side.insertLayout(side.indexOf(self.form), column(row(self.file_button, self.folder_button), self._imported))
 
     @property
     def _settings(self) -> CrashSettings:
@@ -53,7 +54,7 @@ class CrashPage(Workspace):
         super().refresh()
         runs = self._settings.runs
         self.runs.show_records([dict(run) for run in runs])
-        self.runs.setVisible(bool(runs))
+        self._imported.setVisible(bool(runs))
         self.simulator.show_spec(self._settings.simulator)
         self._simulated.setVisible(not runs or self.simulator.pending)
 
@@ -86,25 +87,36 @@ class CrashPage(Workspace):
             with located(path):
                 return read_channels(path, progress)
 
-        self.bench.jobs.start(Job(f"Importing {path.name}", work, lambda channels: self._add(path, channels, {})))
+        self.bench.jobs.start(Job(f"Importing {path.name}", work, lambda channels: self._pick(path, channels, {})))
 
-    def _add(self, path: Path, channels: Sequence[Channel], names: dict[str, str]) -> None:
-        try:
+    def _pick(self, path: Path, channels: Sequence[Channel], names: dict[str, str]) -> None:
+        """Take the channels in use, asking for each one that is not evident."""
+
+        def work(_: Progress) -> Table:
             with located(path):
-                record = run_record(channels, names)
-                name = record_name(path, self.document.study.records)
-                settings = self._settings.changed(runs=[*self._settings.runs, {"file": name, **names}])
-        except WhichChannel as which:
-            question = f"Which channel of {path.name} holds the {which.quantity}?"
-            if answer := dialogs.choose(self, question, [*which.choices, NO_CHANNEL]):
-                self._add(path, channels, names | {which.quantity: answer})
+                return run_record(channels, names)
+
+        def failed(error: Exception) -> None:
+            if not isinstance(error, WhichChannel):
+                return self.bench.report(error)
+            question = f"Which channel of {path.name} holds the {error.quantity}?"
+            if answer := dialogs.choose(self, question, [*error.choices, NO_CHANNEL]):
+                self._pick(path, channels, names | {error.quantity: answer})
+
+        self.bench.jobs.start(
+            Job(f"Importing {path.name}", work, lambda record: self._add(path, record, names), failed)
+        )
+
+    def _add(self, path: Path, record: Table, names: dict[str, str]) -> None:
+        system: str | None = self._settings.unit_system
+        if system not in UNIT_SYSTEMS and not all(column.unit for column in record.columns):
+            system = dialogs.choose(self, f"{path.name} states no units. Which system is it in?", list(UNIT_SYSTEMS))
+        if system is None:
             return
+        name, records = record_name(path, self.document.study.records), self.document.study.records
+        try:
+            settings = self._settings.changed(runs=[*self._settings.runs, {"file": name, **names}], unit_system=system)
         except InputError as error:
             return self.bench.report(error)
-        if settings.unit_system not in UNIT_SYSTEMS and not all(column.unit for column in record.columns):
-            question = f"{path.name} states no units. Which unit system is it in?"
-            if not (system := dialogs.choose(self, question, list(UNIT_SYSTEMS))):
-                return
-            settings = settings.changed(unit_system=system)
-        self.document.edit(crash=settings, records=self.document.study.records | {name: record})
+        self.document.edit(crash=settings, records=records | {name: record})
         self.bench.said.emit(f"Imported {name}: {record.title}")
