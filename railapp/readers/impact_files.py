@@ -98,14 +98,14 @@ def _mme(path: Path) -> Channel:
     return Channel(code, time, values, _MME_QUANTITIES.get(code[12:14], ""), code[:14], unit, "s")
 
 
-def _file(path: Path) -> list[Channel]:
+def _file(path: Path, progress: Progress) -> list[Channel]:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
     head = _head(path)
     if _BINOUT.fullmatch(path.name):
         raise InputError("binout cannot be read: turn it into glstat, rcforc and nodout with LS-DYNA's l2a program")
     if is_dyna(head):
-        return read_dyna(path.read_bytes())
+        return read_dyna(path.read_bytes(), progress)
     if _is_mme_channel(path):
         return [_mme(path)]
     if prepost := _PREPOST.match(head):
@@ -130,15 +130,16 @@ def _members(folder: Path) -> list[Path]:
 
 def read_channels(path: Path, progress: Progress | None = None) -> list[Channel]:
     """The channels of a file, or of a folder that holds one run. An .mme or .chn file stands for its folder."""
+    progress = progress or Progress()
     if path.is_file() and path.suffix.casefold() in (".mme", ".chn"):
         path = path.parent
     if not path.is_dir():
-        return _file(path)
+        return _file(path, progress)
     channels = []
     for index, member in enumerate(members := _members(path)):
-        (progress or Progress()).step(index / len(members), f"Reading {member.name}")
+        progress.step(index / len(members), f"Reading {member.name}")
         with located(member.name):
-            channels += _file(member)
+            channels += _file(member, progress.part(index / len(members), (index + 1) / len(members)))
     return channels
 
 

@@ -178,3 +178,11 @@ def test_prepost_curves_take_their_quantity_from_the_title(tmp_path, separator):
     (tmp_path / "a.csv").write_text(text.replace(",", separator))
     (channel,) = read_channels(tmp_path / "a.csv")
     assert (channel.name, channel.quantity, channel.values.tolist()) == ("A7 X-velocity", "velocity", [9.5, 8.5, 7.5])
+
+
+def test_a_long_contact_file_loses_no_line_between_its_pieces(tmp_path, monkeypatch):
+    path = dyna_run(tmp_path, 12) / "rcforc"
+    whole = [(channel.name, channel.values.tolist()) for channel in read_channels(path)]
+    monkeypatch.setattr("railapp.readers.dyna._PIECE", 1000)
+    assert [(channel.name, channel.values.tolist()) for channel in read_channels(path)] == whole
+    assert 2 * len(whole[0][1]) == path.read_text().count(" time")

@@ -198,7 +198,7 @@ def _models(settings: CrashSettings, surrogate: Surrogate) -> Result:
         "Each inner speed is left out in turn and predicted from the other runs. The automatic choice is the "
         "predictor with the lowest sum of the four curves' errors, among those no worse than time interpolation on "
         "any. With two runs it is the interpolation in which their force curves line up better. The band is the "
-        "largest error at a speed left out, at the same stage of the impact; it is no confidence interval.",
+        "largest error at a speed left out, for the force at the same stage. It is no confidence interval.",
         "Time interpolation is linear in the speed at equal times. Crush interpolation blends the force at equal "
         "crush and integrates the equation of motion, as the force law does. The force law is "
         f"F = A(x/s) ({1 - law.rate_share:.3f} + {law.rate_share:.3f} (v / {number(law.fastest)} m/s)^"

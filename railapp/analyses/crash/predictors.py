@@ -130,12 +130,15 @@ def learn_force_law(runs: Sequence[History]) -> ForceLaw:
         misfit = (force - shape * rate) * np.sqrt(covered / max(covered.sum() - bins, 1)) / runs[-1].mean_force
         return edges, shape, misfit.ravel()
 
+    def misfits(values: np.ndarray) -> np.ndarray:
+        return fit(*values)[2]
+
     best = [0.0, 0.0, 1.0]
     if len(runs) > 1:  # the folds give the misfit many minima in c, so scan before descending
         scan = np.linspace(-_MAX_STRETCH, _MAX_STRETCH, 41)
         start = scan[np.argmin([np.square(fit(stretch, 0.1, 0.5)[2]).sum() for stretch in scan])]
         bounds = [-_MAX_STRETCH, 0, 0.1], [_MAX_STRETCH, 0.95, 2]
-        best = least_squares(lambda x: fit(*x)[2], [start, 0.1, 0.5], bounds=bounds, xtol=1e-4).x.tolist()
+        best = least_squares(misfits, [start, 0.1, 0.5], bounds=bounds, xtol=1e-4).x.tolist()
     edges, shape, _ = fit(*best)
     crush = np.r_[0, (edges[1:] + edges[:-1]) / 2, edges[-1]]
     shape = np.maximum(np.r_[2 * shape[0] - np.interp(edges[1], crush[1:-1], shape), shape, shape[-1]], 0)

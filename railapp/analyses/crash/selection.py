@@ -94,15 +94,20 @@ class Surrogate:
         return predicted
 
     def band(self, predicted: History, filter_name: str) -> np.ndarray | None:
-        """For each curve, the largest error at a speed left out, within 5 % of the same stage of the impact."""
+        """For each curve, the largest error at a speed left out, enlarged where the predicted curve is larger.
+
+        That of the force is taken within 5 % of the same stage of the impact; the others carry their errors along.
+        """
         from scipy.ndimage import maximum_filter1d
 
-        widths = []
+        widths, sizes = [], np.abs(predicted.filtered(filter_name).curves).max(1)
         for one in self.left_out[self.chosen]:
             true, guessed = one.curves(filter_name)
-            near = maximum_filter1d(np.abs(guessed - true), max(len(one.true.time) // 10, 1))
+            error = np.abs(guessed - true) * np.maximum(sizes / np.abs(true).max(1), 1)[:, None]
+            width = np.outer(error.max(1), np.ones(len(predicted.time)))
             stage = predicted.time * one.true.duration / predicted.duration
-            widths.append([np.interp(stage, one.true.time, row) for row in near])
+            width[2] = np.interp(stage, one.true.time, maximum_filter1d(error[2], max(len(one.true.time) // 10, 1)))
+            widths.append(width)
         return np.max(widths, 0) if widths else None
 
 
