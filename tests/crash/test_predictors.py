@@ -98,6 +98,7 @@ def test_the_bottoming_speed_is_where_the_simulator_uses_its_stroke(default):
     result = predict(speed_m_s=19, simulator={"speeds_m_s": [14, 17, 20]})
     assert truth(result.summary["bottoming_speed_m_s"]).stroke == pytest.approx(0.6, rel=0.01)
     assert "bottoms out" in result.verdicts[0].text
+    assert predict(available_stroke_m=0.464).summary["bottoming_speed_m_s"] == pytest.approx(16.21, rel=0.005)
 
 
 def test_a_filter_lowers_the_peak_and_leaves_the_energy(default):

@@ -59,5 +59,5 @@ def gather(settings: CrashSettings, records: Sequence[Table], progress: Progress
                 f'runs: "{first.name}" and "{second.name}" are both at {number(first.history.speed)} m/s: '
                 'give one the use "test"'
             )
-    stroke = settings.available_stroke_m if settings.runs else settings.simulator.length_m
+    stroke = settings.available_stroke_m or (None if settings.runs else settings.simulator.length_m)
     return Campaign(trolley, entries, stroke)

@@ -131,7 +131,9 @@ class CrashSettings(Spec):
     simulator: Annotated[Simulator, about("Simulator")] = Simulator()
 
     def applies(self, key: str) -> bool:
-        if key in ("unit_system", "available_stroke_m", "test_tolerance_percent"):
+        if key == "available_stroke_m":  # a simulated absorber has its crushable length, unless this is given
+            return bool(self.runs or self.available_stroke_m)
+        if key in ("unit_system", "test_tolerance_percent"):
             return bool(self.runs)
         if key in ("units", "epochs"):
             return self.predictor in ("auto", "cascade")
