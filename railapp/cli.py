@@ -55,9 +55,11 @@ def main(arguments: list[str] | None = None) -> int:
         if options.command == "run":
             _run(options)
         elif options.command == "inspect":
+            from railapp.readers.impact_files import inspect_impact_file
             from railapp.readers.table import inspect_table
 
-            print(json.dumps({"channels": inspect_table(options.file)}, indent=2))
+            channels = inspect_impact_file(options.file)
+            print(json.dumps({"channels": inspect_table(options.file) if channels is None else channels}, indent=2))
         else:
             from railapp.selftest import self_test
 

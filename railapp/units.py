@@ -23,6 +23,12 @@ _UNITS: dict[str, tuple[str, float]] = {
     "ms": ("time", 1e-3),
     "min": ("time", 60.0),
     "h": ("time", 3600.0),
+    "m/s": ("velocity", 1.0),
+    "mm/s": ("velocity", 1e-3),
+    "km/h": ("velocity", 1 / 3.6),
+    "J": ("energy", 1.0),
+    "kJ": ("energy", 1e3),
+    "g": ("acceleration", 9.80665),
     "m/s2": ("acceleration", 1.0),
     "N m": ("moment", 1.0),
     "kN m": ("moment", 1e3),
@@ -37,6 +43,7 @@ _SPELLINGS = {unit.casefold(): unit for unit in _UNITS} | {
     **dict.fromkeys(("sec", "seconds"), "s"),
     **dict.fromkeys(("m/s^2", "m_s2"), "m/s2"),
     **dict.fromkeys(("μm/m", "microstrain", "με"), "um/m"),
+    **dict.fromkeys(("m_s", "mm/ms"), "m/s"),
     "kips": "kip",
     "nm": "N m",
     "knm": "kN m",
@@ -46,7 +53,8 @@ _PRETTY = {"um/m": "µm/m", "N m": "N·m", "kN m": "kN·m", "N m2": "N·m²", "k
 
 def recognise(text: str) -> str | None:
     """The unit that `text` spells, in any letter case, or None."""
-    return _SPELLINGS.get(unicodedata.normalize("NFKC", text).strip().casefold())
+    text = unicodedata.normalize("NFKC", text).strip()
+    return None if text in ("mN", "Mm") else _SPELLINGS.get(text.casefold())  # in these two the case matters
 
 
 def dimension_of(unit: str) -> str:

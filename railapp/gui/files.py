@@ -102,7 +102,8 @@ class Files(QObject):
         self._document.reset(project, saved)
         self._hold(file)
         self.autosave()
-        self._bench.wanted.emit(next(reversed(project.study.analyses), "bridge") if project.results else "bridge")
+        past_the_model = project.results or project.study.bridge is None
+        self._bench.wanted.emit(next(reversed(project.study.analyses), "bridge") if past_the_model else "bridge")
 
     def new(self) -> None:
         if self.may_leave():

@@ -22,6 +22,7 @@ from railapp.gui import dialogs, theme
 from railapp.gui.files import Files
 from railapp.gui.jobs import JobBar
 from railapp.gui.pages.bridge import BridgePage
+from railapp.gui.pages.crash import CrashPage
 from railapp.gui.pages.crossing import CrossingPage
 from railapp.gui.pages.page import Page
 from railapp.gui.pages.report import ReportPage
@@ -52,6 +53,7 @@ _PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without
     "trains": TrainsPage,
     "sensors": SensorsPage,
     "crossing": CrossingPage,
+    "crash": CrashPage,
     "report": ReportPage,
 }
 _ICONS = {
@@ -62,6 +64,8 @@ _ICONS = {
     "sensors": "access-point",
     "crossing": "sine-wave",
     "surrogate": "brain",
+    "crash": "arrow-collapse-right",
+    "collision": "arrow-collapse-horizontal",
     "report": "file-document-outline",
 }
 
@@ -209,7 +213,10 @@ class MainWindow(QMainWindow):
         """A table is a profile on the Track page and an axle table anywhere else; other files are opened."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         tables = [path for path in paths if path.suffix.casefold() in TABLE_SUFFIXES]
-        if not tables:
+        if self.rail.currentItem() is self._items["crash"] and paths[0].suffix not in (".toml", ".railapp"):
+            for path in paths:
+                self.page("crash").import_file(path)
+        elif not tables:
             self.files.open(paths[0])
         elif self.rail.currentItem() is self._items["track"]:
             self.page("track").import_file(tables[0])

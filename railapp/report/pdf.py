@@ -100,9 +100,11 @@ def _findings(result: Result) -> Part:
 def _values(spec: Spec) -> Iterator[tuple[str, str]]:
     for field in describe(type(spec)).values():
         value = getattr(spec, field.key)
+        if not spec.applies(field.key):
+            continue
         if isinstance(value, Spec):
             yield from _values(value)
-        elif spec.applies(field.key):
+        else:
             yield field.label, f"{field.text(value)} {'' if value is None else pretty(field.unit)}".strip()
 
 

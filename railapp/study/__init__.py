@@ -8,7 +8,9 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from railapp import __version__
-from railapp.analyses import crossing, prediction, surrogate
+from railapp.analyses import crash, crossing, prediction, surrogate
+from railapp.analyses.crash import CrashSettings, collision
+from railapp.analyses.crash.collision import CollisionSettings
 from railapp.analyses.crossing import CrossingSettings
 from railapp.analyses.prediction import PredictionSettings
 from railapp.analyses.surrogate import SurrogateSettings
@@ -57,6 +59,22 @@ ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of 
         needs=("surrogate",),
         loads=("torch",),
     ),
+    "crash": Analysis(
+        "Crash",
+        "Predict",
+        "A few runs of an energy absorber predict another speed.",
+        crash.run,
+        ("impacts",),
+        loads=("torch",),
+    ),
+    "collision": Analysis(
+        "Collision",
+        "Collide",
+        "The learned absorber in a collision of trains.",
+        collision.run,
+        (),
+        needs=("crash",),
+    ),
 }
 
 
@@ -80,6 +98,8 @@ class Study(Spec):
     crossing: Annotated[CrossingSettings | None, about("Crossing")] = None
     surrogate: Annotated[SurrogateSettings | None, about("Surrogate")] = None
     prediction: Annotated[PredictionSettings | None, about("Prediction")] = None
+    crash: Annotated[CrashSettings | None, about("Crash")] = None
+    collision: Annotated[CollisionSettings | None, about("Collision")] = None
     records: dict[str, Table] = {}  # imported data, by the name that settings refer to
 
     @model_validator(mode="after")
@@ -117,6 +137,7 @@ class Study(Spec):
             raise InputError(f"the study has no [{analysis}] section")
         derived: dict[str, Callable[[], object]] = {
             "profile": lambda: self.records.get(self.track.profile or ""),
+            "impacts": lambda: crash.records_of(settings, self.records),
             "train": lambda: self.train(settings.train),
             "trains": lambda: tuple(map(self.train, settings.trains)),
         }

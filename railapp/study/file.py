@@ -15,6 +15,7 @@ from railapp.readers.axles import trains_in
 from railapp.readers.profiles import profile_in
 from railapp.readers.table import TABLE_SUFFIXES, read_table
 from railapp.study import ANALYSES, Study
+from railapp.study.impacts import export_runs, import_runs
 from railapp.units import heading
 
 MAX_BYTES = 20_000_000
@@ -40,6 +41,7 @@ def load_study(path: Path | str) -> Study:
             raise InputError("records: unknown key")
         _import_trains(data, path.parent)
         _import_profile(data, path.parent)
+        import_runs(data, path.parent)
         return Study.parse(data)
 
 
@@ -113,5 +115,6 @@ def save_study(study: Study, path: Path | str) -> None:
                     header=header,
                     comments="",
                 )
+        export_runs(data, study.records, path)
         with replacing(path) as file:
             tomli_w.dump(data, file)

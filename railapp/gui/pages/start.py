@@ -4,7 +4,7 @@ from functools import partial
 
 from railapp.gui.files import Files, recent_files
 from railapp.gui.pages.page import Page
-from railapp.gui.widgets import STRETCH, button, clear, column, label, row
+from railapp.gui.widgets import STRETCH, button, clear, column, label, row, scrolling
 from railapp.gui.workbench import Workbench
 from railapp.study import ANALYSES
 from railapp.study.file import example
@@ -19,8 +19,8 @@ class StartPage(Page):
             for name, analysis in ANALYSES.items()
         ]
         lists = row(
-            column(label("Recent projects", "heading"), self._recent, STRETCH),
-            column(label("Examples on a 32 m girder", "heading"), *examples, STRETCH),
+            column(label("Recent projects", "heading"), scrolling(self._recent)),
+            column(label("Examples", "heading"), scrolling(*examples)),
         )
         lists.setSpacing(32)
         lists.setStretch(0, 1)

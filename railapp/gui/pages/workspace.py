@@ -22,13 +22,15 @@ STARTERS: dict[str, dict[str, Any]] = {  # what the form first shows for setting
 
 
 class Workspace(Page):
+    hidden: tuple[str, ...] = ()  # settings that a subclass edits in its own way
+
     def __init__(self, bench: Workbench, files: Files, name: str, above_plots: QWidget | None = None) -> None:
         super().__init__(bench, files)
         self.name, self._analysis = name, ANALYSES[name]
         spec = describe(Study)[name].kind
         self._starter = spec.parse(STARTERS.get(name, {}))
         self._live: Result | None = None
-        self.form = Form(self.document, self._analysis.title, spec, self._apply)
+        self.form = Form(self.document, self._analysis.title, spec, self._apply, self.hidden)
         self.view = ResultView(bench, above_plots)
         self.run_button = button("", self.run, "primary", "F5")
         self._restart = button("Start over", lambda: self.run(resume=False))
