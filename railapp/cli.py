@@ -55,12 +55,16 @@ def main(arguments: list[str] | None = None) -> int:
         if options.command == "run":
             _run(options)
         elif options.command == "inspect":
+            from railapp.readers.impact_files import inspect_impact_file
             from railapp.readers.table import inspect_table
 
-            print(json.dumps({"channels": inspect_table(options.file)}, indent=2))
+            channels = inspect_impact_file(options.file)
+            print(json.dumps({"channels": inspect_table(options.file) if channels is None else channels}, indent=2))
         else:
             from railapp.selftest import self_test
 
+            if not has_display():
+                os.environ["QT_QPA_PLATFORM"] = "offscreen"
             return 0 if self_test() else 1
     except InputError as error:
         print("railapp:", *str(error).splitlines(), file=sys.stderr)

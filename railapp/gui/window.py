@@ -6,7 +6,15 @@ from pathlib import Path
 from typing import Any
 
 from PySide6.QtCore import QSize, Qt, QUrl
-from PySide6.QtGui import QAction, QActionGroup, QCloseEvent, QDragEnterEvent, QDropEvent, QKeySequence
+from PySide6.QtGui import (
+    QAction,
+    QActionGroup,
+    QCloseEvent,
+    QDesktopServices,
+    QDragEnterEvent,
+    QDropEvent,
+    QKeySequence,
+)
 from PySide6.QtWidgets import QListWidget, QListWidgetItem, QMainWindow, QMenu, QStackedWidget, QTextBrowser
 
 from railapp import __version__
@@ -14,6 +22,7 @@ from railapp.gui import dialogs, theme
 from railapp.gui.files import Files
 from railapp.gui.jobs import JobBar
 from railapp.gui.pages.bridge import BridgePage
+from railapp.gui.pages.crash import CrashPage
 from railapp.gui.pages.crossing import CrossingPage
 from railapp.gui.pages.page import Page
 from railapp.gui.pages.report import ReportPage
@@ -44,6 +53,7 @@ _PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without
     "trains": TrainsPage,
     "sensors": SensorsPage,
     "crossing": CrossingPage,
+    "crash": CrashPage,
     "report": ReportPage,
 }
 _ICONS = {
@@ -54,6 +64,8 @@ _ICONS = {
     "sensors": "access-point",
     "crossing": "sine-wave",
     "surrogate": "brain",
+    "crash": "arrow-collapse-right",
+    "collision": "arrow-collapse-horizontal",
     "report": "file-document-outline",
 }
 
@@ -109,6 +121,10 @@ class MainWindow(QMainWindow):
             self._stack.addWidget(self._pages[name])
         return self._pages[name]
 
+    @property
+    def page_names(self) -> list[str]:
+        return list(self._items)
+
     def go_to(self, name: str) -> None:
         self.rail.setCurrentItem(self._items[name])
 
@@ -155,6 +171,8 @@ class MainWindow(QMainWindow):
             action.setChecked(name == theme.preferences().value("theme", "system"))
         menu = self.menuBar().addMenu("&Help")
         add(menu, "&Manual", self._show_manual, "F1")
+        if (DOCS / "NOTICES.txt").exists():  # an installed package bundles other people's software
+            add(menu, "&Licences", lambda: QDesktopServices.openUrl(QUrl.fromLocalFile(DOCS / "NOTICES.txt")))
         add(menu, "&About", lambda: dialogs.tell(self, f"RailApp {__version__}\n\nLog: {dialogs.log_file()}"))
 
     def set_theme(self, name: str) -> None:
@@ -195,7 +213,10 @@ class MainWindow(QMainWindow):
         """A table is a profile on the Track page and an axle table anywhere else; other files are opened."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
         tables = [path for path in paths if path.suffix.casefold() in TABLE_SUFFIXES]
-        if not tables:
+        if self.rail.currentItem() is self._items["crash"] and paths[0].suffix not in (".toml", ".railapp"):
+            for path in paths:
+                self.page("crash").import_file(path)
+        elif not tables:
             self.files.open(paths[0])
         elif self.rail.currentItem() is self._items["track"]:
             self.page("track").import_file(tables[0])
