@@ -12,6 +12,7 @@ from railapp.errors import InputError
 from railapp.gui.document import Document
 from railapp.gui.entries import Editor, from_text, in_words, to_text
 from railapp.gui.widgets import boxed, column, label, restyle
+from railapp.model import library
 from railapp.model.fields import Described, Spec, describe, is_spec
 from railapp.units import heading, pretty
 
@@ -86,12 +87,23 @@ class Form(Editor):
         self.more.setCheckable(True)
         self.more.setToolButtonStyle(Qt.ToolButtonStyle.ToolButtonTextBesideIcon)
         self.more.toggled.connect(self._unfold)
-        self.setLayout(column(common, self.problem, self.more, self._folded))
+        self._column = column(common, self.problem, self.more, self._folded)
+        self.setLayout(self._column)
         self._folded.hide()
         document.replaced.connect(self._outdate)
 
     def entry(self, *key: str) -> Any:
         return self._rows[key][2]
+
+    def append(self, widget: QWidget, first: bool = False) -> None:
+        """Put a page's own widget above the fields, or between the common and the rare ones."""
+        self._column.insertWidget(0 if first else self._column.indexOf(self.more), widget)
+
+    def hide_without_effect(self, spec: Spec) -> None:
+        """Hide such fields even where they hold a value."""
+        for field, caption, entry in self._rows.values():
+            for widget in (caption, entry):
+                widget.setVisible(spec.applies(field.key))
 
     def _entry(self, field: Described) -> QWidget:
         if field.kind is bool:
@@ -180,7 +192,7 @@ class Form(Editor):
         except InputError as error:
             fields = {field.key: field for field, _, _ in self._rows.values()}
             raise InputError(in_words(str(error), fields)) from None
-        for name in (*getattr(spec, "trains", ()), *([data["train"]] if "train" in data else ())):
+        for name in (*library.expanded(getattr(spec, "trains", ())), *([data["train"]] if "train" in data else ())):
             self.document.study.train(name)
         self._filled = False  # show the values as they were understood
         return spec

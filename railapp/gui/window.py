@@ -22,6 +22,7 @@ from railapp.gui import dialogs, theme
 from railapp.gui.files import Files
 from railapp.gui.jobs import JobBar
 from railapp.gui.pages.bridge import BridgePage
+from railapp.gui.pages.code_check import CodeCheckPage
 from railapp.gui.pages.crash import CrashPage
 from railapp.gui.pages.crossing import CrossingPage
 from railapp.gui.pages.page import Page
@@ -30,6 +31,7 @@ from railapp.gui.pages.sensors import SensorsPage
 from railapp.gui.pages.start import StartPage
 from railapp.gui.pages.track import TrackPage
 from railapp.gui.pages.trains import TrainsPage
+from railapp.gui.pages.tuning import TuningPage
 from railapp.gui.pages.workspace import Workspace
 from railapp.gui.widgets import boxed, row
 from railapp.gui.workbench import Workbench
@@ -54,6 +56,8 @@ _PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without
     "sensors": SensorsPage,
     "crossing": CrossingPage,
     "crash": CrashPage,
+    "code_check": CodeCheckPage,
+    "tuning": TuningPage,
     "report": ReportPage,
 }
 _ICONS = {
@@ -63,6 +67,8 @@ _ICONS = {
     "trains": "train",
     "sensors": "access-point",
     "crossing": "sine-wave",
+    "code_check": "clipboard-check-outline",
+    "tuning": "tune",
     "surrogate": "brain",
     "crash": "arrow-collapse-right",
     "collision": "arrow-collapse-horizontal",

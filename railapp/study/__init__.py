@@ -8,16 +8,19 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from railapp import __version__
-from railapp.analyses import crash, crossing, prediction, surrogate
+from railapp.analyses import code_check, crash, crossing, prediction, surrogate, tuning
+from railapp.analyses.code_check import CodeCheckSettings
 from railapp.analyses.crash import CrashSettings, collision
 from railapp.analyses.crash.collision import CollisionSettings
 from railapp.analyses.crossing import CrossingSettings
 from railapp.analyses.prediction import PredictionSettings
 from railapp.analyses.surrogate import SurrogateSettings
+from railapp.analyses.tuning import TuningSettings
 from railapp.errors import InputError, located, suggestion
 from railapp.model import Bridge, Sensor, Track, Train, library
 from railapp.model.fields import Spec, Text, about, fingerprint, plain
 from railapp.results import Progress, Result, Table
+from railapp.study import bridge_tables
 
 MAX_SENSORS = 500
 
@@ -41,6 +44,20 @@ ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of 
         "One train crosses the bridge once.",
         crossing.run,
         (*_MODEL, "sensors", "train"),
+    ),
+    "code_check": Analysis(
+        "Code check",
+        "Check",
+        "Every train at every speed, to EN 1991-2 and EN 1990.",
+        code_check.run,
+        ("bridge", "track_type", "sensors", "trains"),
+    ),
+    "tuning": Analysis(
+        "Tuning",
+        "Fit",
+        "The bridge is fitted to measured frequencies or a free decay.",
+        tuning.run,
+        ("bridge",),
     ),
     "surrogate": Analysis(
         "Surrogate",
@@ -96,6 +113,8 @@ class Study(Spec):
     trains: Annotated[tuple[Train, ...], Field(max_length=500), about("Trains")] = ()
     sensors: Annotated[tuple[Sensor, ...], Field(max_length=MAX_SENSORS), about("Sensors")] = ()
     crossing: Annotated[CrossingSettings | None, about("Crossing")] = None
+    code_check: Annotated[CodeCheckSettings | None, about("Code check")] = None
+    tuning: Annotated[TuningSettings | None, about("Tuning")] = None
     surrogate: Annotated[SurrogateSettings | None, about("Surrogate")] = None
     prediction: Annotated[PredictionSettings | None, about("Prediction")] = None
     crash: Annotated[CrashSettings | None, about("Crash")] = None
@@ -138,10 +157,11 @@ class Study(Spec):
         derived: dict[str, Callable[[], object]] = {
             "profile": lambda: self.records.get(self.track.profile or ""),
             "impacts": lambda: crash.records_of(settings, self.records),
+            "track_type": lambda: self.track.type,
             "train": lambda: self.train(settings.train),
-            "trains": lambda: tuple(map(self.train, settings.trains)),
+            "trains": lambda: tuple(map(self.train, library.expanded(settings.trains))),
         }
-        found = {"settings": settings}
+        found = {"settings": settings} | bridge_tables.named(analysis, settings, self.records)
         for name in ANALYSES[analysis].reads:
             found[name] = derived[name]() if name in derived else getattr(self, name)
             if found[name] is None and name not in derived:

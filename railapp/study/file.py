@@ -14,7 +14,7 @@ from railapp.paths import RESOURCES, replacing
 from railapp.readers.axles import trains_in
 from railapp.readers.profiles import profile_in
 from railapp.readers.table import TABLE_SUFFIXES, read_table
-from railapp.study import ANALYSES, Study
+from railapp.study import ANALYSES, Study, bridge_tables
 from railapp.study.impacts import export_runs, import_runs
 from railapp.units import heading
 
@@ -42,6 +42,7 @@ def load_study(path: Path | str) -> Study:
         _import_trains(data, path.parent)
         _import_profile(data, path.parent)
         import_runs(data, path.parent)
+        bridge_tables.read(data, path.parent)
         return Study.parse(data)
 
 
@@ -116,5 +117,6 @@ def save_study(study: Study, path: Path | str) -> None:
                     comments="",
                 )
         export_runs(data, study.records, path)
+        bridge_tables.write(data, study.records, path)
         with replacing(path) as file:
             tomli_w.dump(data, file)
