@@ -105,7 +105,7 @@ def read_table(path: Path, told: Mapping[str, str] | None = None) -> Sheet:
     if path.stat().st_size > MAX_BYTES:
         raise InputError(f"the file is over the limit of {MAX_BYTES // 10**6} MB")
     if path.suffix.casefold() in SPREADSHEETS:
-        return _sheet(_spreadsheet_rows(path), told or {})
+        return _sheet(spreadsheet_rows(path), told or {})
     return parse_table(read_text(path), told)
 
 
@@ -122,11 +122,16 @@ def parse_table(text: str, told: Mapping[str, str] | None = None) -> Sheet:
     return _sheet(split_cells(text), told or {})
 
 
-def split_cells(text: str) -> list[Row]:
-    """Split on the first separator that most lines have, or else on spaces. Empty rows are dropped."""
-    lines = io.StringIO(text, newline=None).readlines()
+def separator_of(lines: list[str]) -> str | None:
+    """The first separator that most lines have; None for spaces."""
     sample = [re.sub(r'"[^"]*"', "", line.strip()) for line in lines[-_SAMPLE_ROWS:] if re.search(r"\d", line)]
-    separator = next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), None)
+    return next((mark for mark in "\t;|," if 2 * sum(mark in line for line in sample) > len(sample)), None)
+
+
+def split_cells(text: str) -> list[Row]:
+    """Empty rows are dropped."""
+    lines = io.StringIO(text, newline=None).readlines()
+    separator = separator_of(lines)
     if separator is None:
         cells = [re.findall(r'"[^"]*"|\S+(?:\s+[\[(][^\])]*[\])])?', line.lstrip("# ")) for line in lines]
         rows = [Row(number, [cell.strip('"') for cell in line]) for number, line in enumerate(cells, start=1)]
@@ -139,7 +144,8 @@ def split_cells(text: str) -> list[Row]:
     return [row for row in rows if any(row.cells)]
 
 
-def _spreadsheet_rows(path: Path) -> list[Row]:
+def spreadsheet_rows(path: Path, numbers: int = 2) -> list[Row]:
+    """The rows of the one sheet that has a row with so many numbers."""
     from python_calamine import CalamineError, CalamineWorkbook
 
     def cell(value: object) -> str | float:
@@ -151,7 +157,7 @@ def _spreadsheet_rows(path: Path) -> list[Row]:
             for name in book.sheet_names:
                 lines = book.get_sheet_by_name(name, load_merged_cells=False).to_python(skip_empty_area=False)
                 rows = [Row(number, [cell(value) for value in line]) for number, line in enumerate(lines, start=1)]
-                if any(row.numbers() > 1 for row in rows):
+                if any(row.numbers() >= numbers for row in rows):
                     tables[name] = [row for row in rows if row.filled()]
     except CalamineError as error:
         raise InputError(f"the spreadsheet cannot be read ({error})") from None
@@ -173,10 +179,10 @@ def _sheet(rows: list[Row], told: Mapping[str, str]) -> Sheet:
     if not above:
         raise InputError('there is no header row: name each column with its unit, as in "position [m]"')
     top, body = rows[above[-1]], rows[above[-1] + 1 :]
-    unit_row = len(above) > 1 and all(_is_unit(str(cell)) for cell in top.filled())
+    unit_row = len(above) > 1 and all(is_unit(str(cell)) for cell in top.filled())
     names, written = (rows[above[-2]].cells, top.cells) if unit_row else (top.cells, [])
     headings = [
-        _heading(str(name), str(unit)) for name, unit in zip(names, [*written, *[""] * len(names)], strict=False)
+        heading_of(str(name), str(unit)) for name, unit in zip(names, [*written, *[""] * len(names)], strict=False)
     ]
 
     body = [row for row in body if row.cells not in (names, written) and not str(row.filled()[0]).startswith("#")]
@@ -196,7 +202,7 @@ def _sheet(rows: list[Row], told: Mapping[str, str]) -> Sheet:
     )
 
 
-def _is_unit(text: str) -> bool:
+def is_unit(text: str) -> bool:
     return text == "-" or text[0] + text[-1] in ("[]", "()") or units.recognise(text) is not None
 
 
@@ -205,7 +211,7 @@ def _is_footer(row: Row, width: int) -> bool:
     return first in ("total", "totals", "sum") or (width > 1 and len(row.filled()) == 1 and not row.numbers())
 
 
-def _heading(name: str, below: str) -> Heading:
+def heading_of(name: str, below: str) -> Heading:
     """The unit is in the name, or `below` it in a row of units. Where both give one, they must agree."""
     name, below = name.lstrip("# "), below.strip("[]()- ")
     found = Heading(name, below)
