@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 
 from railapp.learning.device import precision
+from railapp.learning.metrics import relative_error
 from railapp.results import Progress
 
 WINDOW = 200
@@ -176,12 +177,6 @@ class SequenceTask:
             yield ((output - _stack(self.targets, windows, output)).square().mean(2) * real).sum(), sum(rows)
 
     def validate(self, network: nn.Module) -> float:
-        """The geometric mean, over sequences and outputs, of the squared error relative to the variance.
-
-        Under a plain mean, one resonant passage or the hardest output would choose the epoch alone.
-        """
         assert isinstance(network, StackedLSTM)
         self.latest = predict(network, self.validation_inputs, self.progress)
-        pairs = zip(self.latest, self.validation_targets, strict=True)
-        relative = [np.mean((guess - true) ** 2, axis=0) / (true.var(axis=0) + 1e-12) for guess, true in pairs]
-        return float(np.exp(np.log(np.array(relative) + 1e-12).mean()))
+        return relative_error(self.latest, self.validation_targets, 1e-12)

@@ -1,5 +1,6 @@
 """Scores of a predicted history against the true one: equations 22 to 32 of the LSTM paper."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -38,3 +39,13 @@ def score(predicted: np.ndarray, true: np.ndarray) -> Scores:
         apve = 100 * abs(peak - np.abs(predicted).max()) / peak
         values = (pearson, apve, *errors(np.ones(len(true))), *errors(np.abs(true) / peak))
     return Scores(*(float(value) if np.isfinite(value) else np.nan for value in values))
+
+
+def relative_error(predicted: Sequence[np.ndarray], true: Sequence[np.ndarray], floor: float = 1e-30) -> float:
+    """The geometric mean, over sequences and outputs, of the squared error relative to the variance.
+
+    Under a plain mean, one resonant passage or the hardest output would choose the epoch alone.
+    """
+    pairs = zip(predicted, true, strict=True)
+    relative = [np.mean((guess - right) ** 2, axis=0) / (right.var(axis=0) + floor) for guess, right in pairs]
+    return float(np.exp(np.log(np.array(relative) + 1e-12).mean()))

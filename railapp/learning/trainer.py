@@ -14,6 +14,7 @@ from railapp.errors import InputError
 from railapp.results import Block, Checkpoint, Progress
 
 GRADIENT_LIMIT = 1.0
+LEAST_GAIN = 0.04
 
 
 @dataclass(frozen=True)
@@ -23,6 +24,7 @@ class Schedule:
     drop_period: int
     drop_factor: float
     seed: int
+    patience: int | None = None  # stop once so many epochs have not lowered the validation loss by `LEAST_GAIN`
 
 
 class Task(Protocol):
@@ -32,7 +34,10 @@ class Task(Protocol):
         """A new network on its device."""
 
     def gradients(self, network: nn.Module, rng: np.random.Generator) -> Iterator[tuple[float, float]]:
-        """One epoch. For each update, fill in the gradients and yield its loss and its share of the epoch."""
+        """One epoch. For each update, fill in the gradients and yield its loss and its share of the epoch.
+
+        A network that has buffers and no parameters gets no optimiser: its task solves for them here.
+        """
 
     def validate(self, network: nn.Module) -> float: ...
 
@@ -47,6 +52,9 @@ class History:
     def best_epoch(self) -> int:
         """Counted from 1."""
         return int(np.argmin(self.validation)) + 1
+
+    def stalled(self, epochs: int) -> bool:
+        return min(self.validation, default=0) > (1 - LEAST_GAIN) * min(self.validation[:-epochs], default=math.inf)
 
 
 def weights_of(network: nn.Module) -> dict[str, Block]:
@@ -70,26 +78,30 @@ def train(
     resumes from a checkpoint ends with the very weights of one that never stopped.
     """
     torch.manual_seed(schedule.seed)
+    building = time.perf_counter()
     network = task.build()
-    optimiser = torch.optim.Adam(network.parameters(), fused=next(network.parameters()).device.type != "mps")
-    history, best = History(), dict[str, Block]()
+    first = next(network.parameters(), None)
+    optimiser = None if first is None else torch.optim.Adam(network.parameters(), fused=first.device.type != "mps")
+    history, best = History(seconds=0.0 if optimiser else time.perf_counter() - building), dict[str, Block]()
     saved = progress.resume_from
     if saved and len(saved.state["training"]) <= schedule.epochs:
         history, best = _resume(saved, network, optimiser)
 
     for epoch in range(len(history.training), schedule.epochs):
+        if schedule.patience and history.stalled(schedule.patience):
+            break
         started, text = time.perf_counter(), f"Training, epoch {epoch + 1} of {schedule.epochs}"
         rng = np.random.default_rng([schedule.seed, epoch])
         torch.manual_seed(int(rng.integers(2**62)))
-        optimiser.param_groups[0]["lr"] = schedule.learning_rate * schedule.drop_factor ** (
-            epoch // schedule.drop_period
-        )
+        rate = schedule.learning_rate * schedule.drop_factor ** (epoch // schedule.drop_period)
         network.train()
         total = done = 0.0
         for loss, share in task.gradients(network, rng):
-            nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
-            optimiser.step()
-            optimiser.zero_grad()
+            if optimiser:
+                optimiser.param_groups[0]["lr"] = rate
+                nn.utils.clip_grad_norm_(network.parameters(), GRADIENT_LIMIT)
+                optimiser.step()
+                optimiser.zero_grad()
             total, done = total + loss * share, done + share
             progress.step((epoch + done) / schedule.epochs, text)
         network.eval()
@@ -101,7 +113,7 @@ def train(
             best = _blocks(network.state_dict(), "best.")
         history.seconds += time.perf_counter() - started
         arrays = best | _blocks(network.state_dict(), "now.")
-        for index, moments in optimiser.state_dict()["state"].items():
+        for index, moments in optimiser.state_dict()["state"].items() if optimiser else ():
             arrays |= _blocks(moments, f"adam.{index}.")
         progress.on_checkpoint(Checkpoint(note=f"epoch {epoch + 1}", state=asdict(history), arrays=arrays))
         if on_epoch:
@@ -115,7 +127,7 @@ def _blocks(tensors: dict[str, torch.Tensor], prefix: str) -> dict[str, Block]:
 
 
 def _resume(
-    saved: Checkpoint, network: nn.Module, optimiser: torch.optim.Optimizer
+    saved: Checkpoint, network: nn.Module, optimiser: torch.optim.Optimizer | None
 ) -> tuple[History, dict[str, Block]]:
     load_weights(network, saved.arrays, "now.")
     moments: dict[int, dict[str, torch.Tensor]] = {}
@@ -123,6 +135,7 @@ def _resume(
         if name.startswith("adam."):
             _, index, moment = name.split(".")
             moments.setdefault(int(index), {})[moment] = torch.tensor(block.load())
-    optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
+    if optimiser:
+        optimiser.load_state_dict(optimiser.state_dict() | {"state": moments})
     history = History(list(saved.state["training"]), list(saved.state["validation"]), saved.state["seconds"])
     return history, {name: block for name, block in saved.arrays.items() if name.startswith("best.")}

@@ -98,7 +98,7 @@ def test_a_checkpoint_resumes_only_the_same_training():
         "model": "moving-forces",
         "epochs": 2,
     }
-    settings |= {key: TINY_SURROGATE[key] for key in ("units", "layers", "load_elements", "held_out")}
+    settings |= {key: TINY_SURROGATE[key] for key in ("network", "units", "layers", "load_elements", "held_out")}
     project, saved, live = Project(study=girder(surrogate=settings)), [], []
     project.run("surrogate", Progress(on_checkpoint=saved.append, on_live=live.append))
     assert {"loss", "histories"} == set(live[0].tables)

@@ -1,6 +1,9 @@
-"""The LSTM paper's surrogate: from equivalent nodal loads, speed and time to displacement and acceleration."""
+"""A network learns a bridge's response to trains, from simulated or measured passages."""
+
+from collections.abc import Mapping
 
 from railapp.analyses.surrogate.settings import SurrogateSettings
+from railapp.errors import InputError
 from railapp.model import Bridge, Track, Train
 from railapp.results import Progress, Result, Table
 
@@ -11,12 +14,22 @@ def run(
     settings: SurrogateSettings,
     progress: Progress,
     *,
-    bridge: Bridge,
+    bridge: Bridge | None = None,
     track: Track,
     profile: Table | None,
     trains: tuple[Train, ...],
+    measurements: Mapping[str, Table] | None = None,
 ) -> Result:
+    if bridge is None and not measurements:
+        raise InputError("the study has no [bridge] section to simulate, and no records to learn from")
     progress.step(0, "Loading the libraries")
+    from railapp.analyses.surrogate.dataset import Reference, plan
+    from railapp.analyses.surrogate.measured import Measured
     from railapp.analyses.surrogate.training import train_surrogate
 
-    return train_surrogate(settings, progress, bridge, track, profile, trains)
+    if measurements:
+        measured = Measured(settings, bridge, measurements, trains, progress.part(0, 0.1))
+        return train_surrogate(settings, measured.plan, measured, track.sleeper_spacing_m, progress.part(0.1, 1))
+    assert bridge
+    passages, reference = plan(settings, trains), Reference(settings, bridge, track, profile)
+    return train_surrogate(settings, passages, reference, track.sleeper_spacing_m, progress)

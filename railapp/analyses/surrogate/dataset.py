@@ -4,12 +4,13 @@ import math
 import os
 from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
 
 from railapp.analyses.crossing import motion_over
-from railapp.analyses.surrogate.settings import MAX_PASSAGES, SurrogateSettings
+from railapp.analyses.surrogate.settings import MAX_PASSAGES, Grid, SurrogateSettings, TestCase
 from railapp.errors import InputError
 from railapp.mechanics.irregularity import profile_of
 from railapp.mechanics.modes import Modes
@@ -17,11 +18,17 @@ from railapp.mechanics.simulator import Passage, Simulator
 from railapp.model import Bridge, Sensor, Track, Train, library
 from railapp.model.sensor import Quantity
 from railapp.results import Progress, Table
+from railapp.units import number
 
 OUTPUTS: tuple[Quantity, ...] = ("displacement", "acceleration")
 LOWEST_CUTOFF_HZ = 100.0
 MAX_SAMPLES = 50_000_000
 _HELD_OUT_SEED = 2024  # the held-out passages do not change with the training seed
+
+
+class Output(NamedTuple):
+    name: str
+    quantity: str
 
 
 @dataclass(frozen=True)
@@ -30,6 +37,8 @@ class Run:
     speed_kmh: float
     sampling_hz: float
     exit_speed_kmh: float | None = None
+    entry_s: float = 0.0  # in a measured passage: when the first axle enters, from the first sample
+    samples: int | None = None  # of a measured passage
 
     def passage(self, bridge_length_m: float, coupled: bool = False) -> Passage:
         """From the first axle's entry to the last one's exit, as in the paper."""
@@ -77,10 +86,7 @@ def plan(settings: SurrogateSettings, trains: Sequence[Train]) -> Plan:
     rng = np.random.default_rng(_HELD_OUT_SEED)
     rates = grid.sampling_hz[0], (grid.sampling_hz[0] + grid.sampling_hz[-1]) / 2, grid.sampling_hz[-1]
     for _ in range(100 * settings.held_out):
-        cars = int(rng.integers(grid.cars[0], grid.cars[-1], endpoint=True))
-        wheelbase = round(rng.uniform(grid.wheelbases_m[0], grid.wheelbases_m[-1]), 2)
-        train = trains[int(rng.integers(len(trains)))] if trains else library.ice(cars, wheelbase)
-        run = Run(train, round(rng.uniform(grid.speeds_kmh[0], grid.speeds_kmh[-1]), 1), rates[len(held) % 3])
+        run = random_run(grid, trains, rates[len(held) % 3], rng)
         if not any(map(run.same_crossing, [*held, *training])):
             held.append(run)
         if training and len(held) == 2 * settings.held_out:
@@ -88,21 +94,82 @@ def plan(settings: SurrogateSettings, trains: Sequence[Train]) -> Plan:
     raise InputError("the ranges leave no passages to hold out: give at least two different speeds")
 
 
+def random_run(grid: Grid, trains: Sequence[Train], sampling_hz: float, rng: np.random.Generator) -> Run:
+    """Anywhere within the grid's ranges."""
+    cars = int(rng.integers(grid.cars[0], grid.cars[-1], endpoint=True))
+    wheelbase = round(rng.uniform(grid.wheelbases_m[0], grid.wheelbases_m[-1]), 2)
+    train = trains[int(rng.integers(len(trains)))] if trains else library.ice(cars, wheelbase)
+    return Run(train, round(rng.uniform(grid.speeds_kmh[0], grid.speeds_kmh[-1]), 1), sampling_hz)
+
+
+def as_identified(run: Run, errors: TestCase, seed: int = _HELD_OUT_SEED) -> Run:
+    """The run as a weighing system would report it, with uniform errors in each load and each spacing."""
+    if not (errors.load_error_percent or errors.spacing_error_percent):
+        return run
+    behind, loads = run.train.axles()
+    load_error, spacing_error = np.random.default_rng(seed).uniform(-0.01, 0.01, (2, len(loads)))
+    positions = np.cumsum(np.diff(behind, prepend=0) * (1 + errors.spacing_error_percent * spacing_error))
+    loads = loads * (1 + errors.load_error_percent * load_error)
+    return replace(
+        run, train=Train.model_construct(name=run.train.name, positions_m=tuple(positions), loads_N=tuple(loads))
+    )
+
+
+def with_noise(response: np.ndarray, percent: float, rng: np.random.Generator) -> np.ndarray:
+    """White noise, as a share of each output's RMS."""
+    return response + rng.normal(0, percent / 100 * np.sqrt(np.mean(response**2, axis=0)), response.shape)
+
+
 class Reference:
     """The simulator that a surrogate learns from and is compared with."""
 
-    def __init__(self, settings: SurrogateSettings, bridge: Bridge, track: Track, profile: Table | None) -> None:
+    estimated = False  # its speeds and entry times are exact
+
+    def __init__(
+        self,
+        settings: SurrogateSettings,
+        bridge: Bridge,
+        track: Track,
+        profile: Table | None,
+        sensors: Sequence[Sensor] = (),
+    ) -> None:
+        self._settings, self._track, self.spans_m = (
+            settings,
+            track if settings.model == "track" else None,
+            bridge.spans_m,
+        )
         self.position_m = bridge.widest_midspan_m if settings.position_m is None else settings.position_m
         if not bridge.holds(self.position_m):
             raise InputError(f"position_m: {self.position_m:g} m is off the {bridge.length_m:g} m bridge")
         # One set of modes serves all passages, so that their sampling rates see the same bridge.
         self.modes = Modes(bridge, cutoff_hz=max(settings.grid.sampling_hz[-1] / 2, LOWEST_CUTOFF_HZ))
-        sensors = [Sensor(name=quantity, quantity=quantity, position_m=self.position_m) for quantity in OUTPUTS]
+        sensors = sensors or [Sensor(name=kind, quantity=kind, position_m=self.position_m) for kind in OUTPUTS]
+        self.outputs = [Output(sensor.name, sensor.quantity) for sensor in sensors]
         self._simulator = Simulator(self.modes, sensors, profile_of(track, profile, bridge.length_m))
+
+    def responses(self, runs: Sequence[Run], progress: Progress) -> list[np.ndarray]:
+        return self.simulate(runs, self._settings.model != "moving-forces", progress)
+
+    def description(self) -> str:
+        model = {
+            "coupled": "the coupled model with rigid contact, all on the same track",
+            "track": "the train-track-bridge model with rigid contact, all on the same track",
+            "moving-forces": "moving forces",
+        }[self._settings.model]
+        noise = self._settings.noise_percent
+        return (
+            f"All data is simulated with {model}, using {len(self.modes.damping)} modes up to "
+            f"{number(self.modes.frequencies_hz.max(), 3)} Hz. The outputs are displacement and acceleration at "
+            f"{self.position_m:g} m."
+        ) + bool(noise) * (
+            f" White noise of {noise:g} % of their RMS is added. Scores are against the clean response, and the "
+            "interval's coverage against the noisy one."
+        )
 
     def simulate(self, runs: Sequence[Run], coupled: bool, progress: Progress) -> list[np.ndarray]:
         """[sample, output] for each run, on all cores."""
         passages = [run.passage(self.modes.bridge.length_m, coupled) for run in runs]
+        passages = [replace(passage, track=self._track if coupled else None) for passage in passages]
         samples = sum(passage.duration_s * passage.sampling_hz for passage in passages)
         if samples > MAX_SAMPLES:
             raise InputError(f"the passages would hold {samples:,.0f} samples, over the limit of {MAX_SAMPLES:,}")

@@ -46,7 +46,8 @@ class LoadHistory:
     @classmethod
     def of(cls, run: Run, length_m: float, elements: int) -> Self:
         passage = run.passage(length_m)
-        return cls(*run.train.axles(), passage.motion, run.sampling_hz, passage.samples, length_m, elements)
+        motion = replace(passage.motion, start=-run.entry_s * passage.motion.speed)
+        return cls(*run.train.axles(), motion, run.sampling_hz, run.samples or passage.samples, length_m, elements)
 
     def scaled(self, scale: ZScore) -> Self:
         return replace(self, scale=scale)

@@ -1,4 +1,4 @@
-"""Settings of the surrogate. The defaults are the paper's 2-128 network on dataset C."""
+"""Settings of the surrogate. The defaults are the physics-guided network on the paper's dataset C."""
 
 from typing import Annotated, Literal, NamedTuple, Self
 
@@ -10,7 +10,42 @@ from railapp.model.train import Wheelbase
 MAX_PASSAGES = 5000
 Cars = Annotated[Whole, within(1, 100)]
 SurrogateRate = Annotated[Real, within(20, 1000)]
-_Short = Field(min_length=1, max_length=100)
+_Short = Field(min_length=1, max_length=500)
+PHYSICS_EPOCHS = 25
+Percent = Annotated[Real, within(0, 50)]
+Pairing = Literal["identify", "in-order", "whole-records"]
+# Settings that monitoring shares.
+Records = Annotated[
+    Several[Name],
+    Field(max_length=500),
+    about("Measured records", help="Imported records, or files beside the study.", blank="none: simulate"),
+]
+PairingChoice = Annotated[
+    Pairing,
+    about(
+        "Pairing",
+        help="Identify: each passage is matched to one of the trains. In-order: trains, and speeds if known, are "
+        "listed as they pass. Whole-records: so too, and each record is one passage with time zero at its entry.",
+    ),
+]
+Pause = Annotated[
+    Real, within(0.5, 600), about("Pause between passages", "s", "A quiet time this long ends a passage.", rare=True)
+]
+_LSTM = (
+    "layers", "units", "load_elements", "dropout", "batching", "batch_size", "learning_rate", "drop_period",
+    "drop_factor", "device", "precision",
+)  # fmt: skip
+_SIMULATED = (
+    "dataset",
+    "cars",
+    "wheelbases_m",
+    "sampling_hz",
+    "passages",
+    "model",
+    "position_m",
+    "noise_percent",
+    "test",
+)
 
 
 class Grid(NamedTuple):
@@ -39,11 +74,30 @@ class TestCase(Spec):
     cars: Annotated[Cars | None, about("Test cars", blank="4, if in range")] = None
     wheelbase_m: Annotated[Wheelbase | None, about("Test wheelbase", "m", blank="2.3, if in range")] = None
     sampling_hz: Annotated[SurrogateRate | None, about("Test sampling rate", "Hz", blank="150, if in range")] = None
+    load_error_percent: Annotated[
+        Percent, about("Test load error", "%", "The network is given each axle load with up to this error.")
+    ] = 0.0
+    spacing_error_percent: Annotated[
+        Percent, about("Test spacing error", "%", "The network is given each axle spacing with up to this error.")
+    ] = 0.0
 
 
 class SurrogateSettings(Spec):
-    """Training passages are every combination of the ranges, or a seeded sample of them."""
+    """Training passages are measured, or else simulated: every combination of the ranges, or a seeded sample."""
 
+    network: Annotated[
+        Literal["physics-guided", "lstm"],
+        about("Network", help="Physics-guided: learned oscillators. LSTM: the paper's network."),
+    ] = "physics-guided"
+    records: Records = ()
+    channels: Annotated[Several[Name], about("Channels", help="Of the records.", blank="every response")] = ()
+    pairing: PairingChoice = "identify"
+    spans_m: Annotated[
+        Several[Annotated[Real, within(0.5, 2000)]],
+        Field(max_length=100),
+        about("Spans", "m", "The lengths over which an axle acts on the sensors.", blank="as the bridge"),
+    ] = ()
+    pause_s: Pause = 3.0
     dataset: Annotated[
         Literal["A", "B", "C", "D", "E"],
         about(
@@ -62,8 +116,10 @@ class SurrogateSettings(Spec):
     ] = None
     trains: Annotated[
         Several[Name],
-        Field(max_length=100),
-        about("Trains", help="Train on these in place of ICE formations.", rare=True, blank="ICE formations"),
+        Field(max_length=500),
+        about(
+            "Trains", help="Those in the records; or simulate these in place of ICE formations.", blank="ICE formations"
+        ),
     ] = ()
     passages: Annotated[
         Annotated[Whole, within(2, MAX_PASSAGES)] | None,
@@ -75,16 +131,23 @@ class SurrogateSettings(Spec):
         ),
     ] = None
     model: Annotated[
-        Literal["coupled", "moving-forces"],
-        about("Simulated with", help="Coupled contact is rigid.", rare=True),
+        Literal["coupled", "track", "moving-forces"],
+        about("Simulated with", help="Wheel contact is rigid.", rare=True),
     ] = "coupled"
     position_m: Annotated[
         Annotated[Real, within(0, 200_000)] | None,
         about("Output position", "m", rare=True, blank="middle of the longest span"),
     ] = None
+    noise_percent: Annotated[
+        Percent, about("Sensor noise", "%", "White noise on simulated passages, as a share of their RMS.", rare=True)
+    ] = 0.0
     layers: Annotated[Whole, within(1, 4), about("LSTM layers")] = 2
     units: Annotated[Whole, within(2, 512), about("Units per layer")] = 128
-    epochs: Annotated[Whole, within(1, 10_000), about("Epochs")] = 200
+    epochs: Annotated[
+        Whole,
+        within(1, 10_000),
+        about("Epochs", help=f"The physics-guided network stops when it gains no more, by {PHYSICS_EPOCHS} at most."),
+    ] = 200
     load_elements: Annotated[
         Whole, within(2, 1000), about("Load elements", help="Axle loads go to the nodes of these.", rare=True)
     ] = 200
@@ -121,6 +184,13 @@ class SurrogateSettings(Spec):
         if self.trains and (self.cars or self.wheelbases_m or self.test.cars or self.test.wheelbase_m):
             raise ValueError("give trains, or numbers of cars and wheelbases, not both")
         return self
+
+    def applies(self, key: str) -> bool:
+        if key in _LSTM:
+            return self.network == "lstm"
+        if key in ("channels", "pairing", "spans_m", "pause_s"):
+            return bool(self.records)
+        return not self.records or not (key in _SIMULATED or (key == "speeds_kmh" and self.pairing == "identify"))
 
     @property
     def grid(self) -> Grid:

@@ -1,54 +1,73 @@
-"""Simulate a dataset, train the LSTM on it and score it on passages that it never saw."""
+"""Simulate or find the passages, train a network on them and score it on passages that it never saw."""
 
 import time
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 import numpy as np
 
-from railapp.analyses.surrogate import comparison
-from railapp.analyses.surrogate.dataset import OUTPUTS, Plan, Reference, Run, plan
+from railapp.analyses.surrogate import findings
+from railapp.analyses.surrogate.comparison import Shown, extrapolation
+from railapp.analyses.surrogate.dataset import Plan, Reference, Run, as_identified, with_noise
 from railapp.analyses.surrogate.loads import LoadHistory
-from railapp.analyses.surrogate.model import Surrogate, envelope_of
-from railapp.analyses.surrogate.settings import SurrogateSettings
+from railapp.analyses.surrogate.measured import Measured
+from railapp.analyses.surrogate.model import Scaling, Surrogate, crossing_of, envelope_of
+from railapp.analyses.surrogate.settings import PHYSICS_EPOCHS, SurrogateSettings
 from railapp.errors import InputError
-from railapp.learning import lstm, trainer
+from railapp.learning import intervals, lstm, trainer
+from railapp.learning.alignment import align
 from railapp.learning.device import choose_device, device_name, has_fast_bfloat16
-from railapp.learning.metrics import score
+from railapp.learning.identification import OscillatorTask
+from railapp.learning.oscillators import Oscillators
 from railapp.learning.scaling import ZScore, fit_linear
-from railapp.model import Bridge, Track, Train
-from railapp.results import Column, Curve, Figure, Progress, Result, Table, Value, Verdict
-from railapp.units import number
+from railapp.results import Progress, Result, Value
 
 _LIVE_INTERVAL_S = 0.3
 _LINEAR_STRIDE = 5  # neighbouring samples add nothing to a fit without memory
+_BASELINE_ELEMENTS, _BASELINE_PASSAGES = 50, 25  # where the nodal loads serve the baseline alone
+_PATIENCE = 3
 MAX_PASSAGE_BYTES = 8e9
 
 
 class Data:
-    """Simulated passages, with the Z-scores and the linear baseline of the training ones."""
+    """The passages' responses, with the Z-scores and the linear baseline of the training ones."""
 
-    def __init__(self, settings: SurrogateSettings, passages: Plan, reference: Reference, progress: Progress) -> None:
-        runs = [*passages.training, *passages.validation, *passages.test]
-        responses = iter(reference.simulate(runs, settings.model == "coupled", progress))
-        self.training, self.validation, self.test = (
-            [next(responses) for _ in part] for part in (passages.training, passages.validation, passages.test)
-        )
-        length = reference.modes.bridge.length_m
-        loads = [LoadHistory.of(run, length, settings.load_elements) for run in runs]
+    def __init__(
+        self, settings: SurrogateSettings, passages: Plan, source: Reference | Measured, progress: Progress
+    ) -> None:
+        parts = passages.training, passages.validation, passages.test
+        responses = iter(source.responses([run for part in parts for run in part], progress))
+        self.training, self.validation, self.test = ([next(responses) for _ in part] for part in parts)
+        self.noisy_test, rng = self.test, np.random.default_rng(0)
+        if settings.noise_percent and not settings.records:
+            self.training, self.validation, self.noisy_test = (
+                [with_noise(response, settings.noise_percent, rng) for response in part]
+                for part in (self.training, self.validation, self.test)
+            )
+        self.passages, self.source, length = passages, source, sum(source.spans_m)
+        whole = settings.network == "lstm"
+        elements = settings.load_elements if whole else _BASELINE_ELEMENTS
+        some = slice(None, None, 1 if whole else len(self.training) // _BASELINE_PASSAGES + 1)
 
         def chunks() -> Iterator[tuple[np.ndarray, np.ndarray]]:
-            for history, response in zip(loads, self.training, strict=False):
+            for run, response in zip(passages.training[some], self.training[some], strict=True):
                 progress.step(1, "Scaling the inputs")
+                history = LoadHistory.of(run, length, elements)
                 yield from ((history[rows], response[rows]) for rows in history.chunks())
 
-        self.inputs, self.outputs = ZScore.fit(x for x, _ in chunks()), ZScore.fit(self.training)
-        self.linear = fit_linear(
-            (self.inputs.apply(x[::_LINEAR_STRIDE]), self.outputs.apply(y[::_LINEAR_STRIDE])) for x, y in chunks()
+        inputs, outputs = ZScore.fit(x for x, _ in chunks()), ZScore.fit(self.training)
+        linear = fit_linear(
+            (inputs.apply(x[::_LINEAR_STRIDE]), outputs.apply(y[::_LINEAR_STRIDE])) for x, y in chunks()
         )
-        self._loads = [history.scaled(self.inputs) for history in loads]
+        self.scaling = Scaling(inputs, outputs, linear, length)
+
+    @property
+    def choosing(self) -> tuple[list[Run], list[np.ndarray]]:
+        """The passages that choose the epoch: the training ones, where none could be held out."""
+        return self.passages.validation or self.passages.training, self.validation or self.training
 
     def task(self, settings: SurrogateSettings, progress: Progress) -> lstm.SequenceTask:
-        count, device = len(self.training), choose_device(settings.device)
+        device, scaling = choose_device(settings.device), self.scaling
         needed = max(map(len, self.training)) * lstm.BYTES_PER_UNIT * settings.layers * settings.units
         if settings.batching == "passages" and needed > MAX_PASSAGE_BYTES:
             raise InputError(
@@ -56,10 +75,10 @@ class Data:
                 f'{MAX_PASSAGE_BYTES / 1e9:.0f} GB: set batching to "windows"'
             )
         return lstm.SequenceTask(
-            inputs=self._loads[:count],
-            targets=[self.outputs.apply(response) for response in self.training],
-            validation_inputs=self._loads[count : count + len(self.validation)],
-            validation_targets=[self.outputs.apply(response) for response in self.validation],
+            inputs=[scaling.history(run) for run in self.passages.training],
+            targets=[scaling.outputs.apply(response) for response in self.training],
+            validation_inputs=[scaling.history(run) for run in self.choosing[0]],
+            validation_targets=[scaling.outputs.apply(response) for response in self.choosing[1]],
             layers=settings.layers,
             units=settings.units,
             dropout=settings.dropout,
@@ -70,132 +89,95 @@ class Data:
             progress=progress,
         )
 
+    def physics_task(self, settings: SurrogateSettings, sleeper_spacing_m: float, progress: Progress) -> OscillatorTask:
+        choose_device("cpu")
+        return OscillatorTask(
+            crossings=[crossing_of(run, self.scaling.length_m) for run in self.passages.training],
+            targets=self.training,
+            validation_crossings=[crossing_of(run, self.scaling.length_m) for run in self.choosing[0]],
+            validation_targets=self.choosing[1],
+            spans_m=self.source.spans_m,
+            orders=tuple(2 * (output.quantity == "acceleration") for output in self.source.outputs),
+            measured=self.source.estimated,
+            sleeper_spacing_m=sleeper_spacing_m if settings.records or settings.model == "track" else 0.0,
+            seed=settings.seed,
+            progress=progress,
+        )
+
+    def predicted(
+        self, model: Surrogate, runs: Sequence[Run], true: Sequence[np.ndarray], progress: Progress
+    ) -> list[np.ndarray]:
+        """Where speeds and entry times are only estimates, the physics-guided network refines them."""
+        if not (self.source.estimated and isinstance(model.network, Oscillators)):
+            return model.predict(runs, progress)
+        crossings = [crossing_of(run, self.scaling.length_m) for run in runs]
+        return [align(model.network, *pair, progress).predicted for pair in zip(crossings, true, strict=True)]
+
 
 def train_surrogate(
     settings: SurrogateSettings,
+    passages: Plan,
+    source: Reference | Measured,
+    sleeper_spacing_m: float,
     progress: Progress,
-    bridge: Bridge,
-    track: Track,
-    profile: Table | None,
-    trains: Sequence[Train],
 ) -> Result:
-    passages, reference = plan(settings, trains), Reference(settings, bridge, track, profile)
-    data = Data(settings, passages, reference, progress.part(0, 0.01))
-    task = data.task(settings, progress)
-    shown_at = 0.0
+    physics = settings.network == "physics-guided"
+    first = 0.15 if physics else 0.01
+    data = Data(settings, passages, source, progress.part(0, first))
+    task = data.physics_task(settings, sleeper_spacing_m, progress) if physics else data.task(settings, progress)
+    kind, shown_at = "measured" if settings.records else "simulated", 0.0
 
     def show(history: trainer.History) -> None:
         nonlocal shown_at
         if progress.on_live is None or time.monotonic() - shown_at < _LIVE_INTERVAL_S:
             return
-        shown_at, index = time.monotonic(), int(np.argmin([len(response) for response in data.validation]))
-        predicted = data.outputs.undo(task.latest[index])
-        live = comparison.histories(passages.validation[index], predicted, data.validation[index], "Training")
-        progress.on_live(_losses(history).joined(live))
+        (runs, true), shown_at = data.choosing, time.monotonic()
+        index = int(np.argmin([len(response) for response in true]))
+        predicted = task.latest[index] if physics else data.scaling.outputs.undo(task.latest[index])
+        live = Shown(runs[index], source.outputs[:2], predicted, true[index], kind).histories("Training")
+        progress.on_live(findings.losses(history).joined(live))
 
     schedule = trainer.Schedule(
         settings.epochs, settings.learning_rate, settings.drop_period, settings.drop_factor, settings.seed
     )
-    network, history = trainer.train(task, schedule, progress.part(0.01, 0.995), show)
-    assert isinstance(network, lstm.StackedLSTM)
-    model = Surrogate(network, data.inputs, data.outputs, data.linear, envelope_of(passages.training), bridge.length_m)
+    if physics:
+        schedule = replace(
+            schedule, epochs=min(settings.epochs, PHYSICS_EPOCHS), patience=_PATIENCE + 2 * bool(task.sleeper_spacing_m)
+        )
+    network, history = trainer.train(task, schedule, progress.part(first, 0.995), show)
+    assert isinstance(network, lstm.StackedLSTM | Oscillators)
+    model = Surrogate(network, source.outputs, data.scaling, envelope_of(passages.training))
 
     progress.step(0.995, "Scoring the test passages")
-    predicted, case = model.predict(passages.test, progress), passages.test[0]
-    linear = [model.predict_linear(run) for run in passages.test]
-    scored = comparison.compare(case, predicted[0], linear[0], data.test[0], model.beyond_training(case), "Test case")
-    note = f"Scores are on a simulated, held-out passage: {comparison.title_of(case)}, {case.sampling_hz:g} Hz."
-    rest = Result(
-        headlines=(
-            Value(name="best_epoch", label="Best epoch", value=history.best_epoch),
-            Value(name="device", label="Trained on", value=device_name(task.device)),
-            Value(name="training_time_s", value=history.seconds),
-        ),
-        verdicts=(Verdict(level="note", text=note),),
-        method=tuple(_method(settings, passages, reference, task)),
-        tables={
-            "test_passages": _test_table(passages.test, predicted, linear, data.test),
-            "passages": _passage_table(passages),
-        },
-        arrays=model.arrays(),
+    if passages.validation:
+        pairs = zip(data.predicted(model, *data.choosing, progress), passages.validation, strict=True)
+        cases = [intervals.Case(values, run.sampling_hz, run.speed_kmh) for values, run in pairs]
+        model = replace(model, spread=intervals.fit(cases, data.validation))
+    runs, true = (passages.test, data.test) if passages.test else (passages.training, data.training)
+    seen = runs if settings.records else [as_identified(runs[0], settings.test), *runs[1:]]
+    predicted = data.predicted(
+        model, [replace(r, samples=len(t)) for r, t in zip(seen, true, strict=True)], true, progress
     )
-    return scored.joined(_losses(history)).joined(rest)
-
-
-def _losses(history: trainer.History) -> Result:
-    series = {"training": history.training, "validation": history.validation}
-    epochs = Column.of("epoch", "", np.arange(1, len(history.training) + 1))
-    columns = (epochs, *(Column.of(name, "", values) for name, values in series.items()))
-    figure = Figure(
-        title="Loss",
-        group="Training",
-        x_label="Epoch",
-        x_unit="",
-        y_label="Relative squared error",
-        y_unit="",
-        curves=tuple(Curve(table="loss", x="epoch", y=name, label=name) for name in series),
-        log_y=True,
+    widths = [model.half_widths(*pair) for pair in zip(runs, predicted, strict=True)]
+    linear, beyond = [data.scaling.predict(run) for run in runs], model.beyond_training(runs[0])
+    label = "extrapolated" if beyond else "predicted" if passages.test else "fitted"
+    shown = Shown(runs[0], source.outputs, predicted[0], true[0], kind, label, None if beyond else widths[0])
+    device = task.device if isinstance(task, lstm.SequenceTask) else choose_device("cpu")
+    headlines = (
+        Value(name="best_epoch", label="Best epoch", value=history.best_epoch),
+        Value(name="device", label="Trained on", value=device_name(device)),
+        Value(name="training_time_s", value=history.seconds),
     )
-    return Result(tables={"loss": Table(title="Loss by epoch", columns=columns, printed=False)}, figures=(figure,))
-
-
-def _run_columns(runs: Sequence[Run]) -> list[Column]:
-    return [
-        Column.text("train", [run.train.name for run in runs]),
-        Column.of("speed", "km/h", [run.speed_kmh for run in runs]),
-        Column.of("rate", "Hz", [run.sampling_hz for run in runs]),
-    ]
-
-
-def _passage_table(passages: Plan) -> Table:
-    roles, runs = zip(*((role, run) for role, part in vars(passages).items() for run in part), strict=True)
-    return Table(title="All passages", columns=(Column.text("set", roles), *_run_columns(runs)), printed=False)
-
-
-def _test_table(
-    runs: list[Run], predicted: list[np.ndarray], linear: list[np.ndarray], simulated: list[np.ndarray]
-) -> Table:
-    columns = _run_columns(runs)
-    for index, quantity in enumerate(OUTPUTS):
-        ours, baseline = (
-            [score(guess[:, index], true[:, index]) for guess, true in zip(guesses, simulated, strict=True)]
-            for guesses in (predicted, linear)
-        )
-        short = {"displacement": "disp.", "acceleration": "acc."}[quantity]
-        columns += [
-            Column.of(f"{short} r", "", [scores.pearson for scores in ours], digits=5),
-            Column.of(f"{short} APVE", "%", [scores.apve_percent for scores in ours], digits=3),
-            Column.of(f"{short} r, linear", "", [scores.pearson for scores in baseline], digits=5),
-        ]
-    return Table(title="Scores on all simulated test passages", columns=tuple(columns))
-
-
-def _method(
-    settings: SurrogateSettings, passages: Plan, reference: Reference, task: lstm.SequenceTask
-) -> Iterator[str]:
-    grid, modes = settings.grid, reference.modes
-    model = (
-        "the coupled model with rigid contact, all on the same track"
-        if settings.model == "coupled"
-        else "moving forces"
-    )
-    yield (
-        f"All data is simulated with {model}, using {len(modes.damping)} modes up to "
-        f"{number(modes.frequencies_hz.max(), 3)} Hz. The outputs are displacement and acceleration at "
-        f"{reference.position_m:g} m. The {len(passages.training)} training passages run at {grid.speeds_kmh[0]:g} to "
-        f"{grid.speeds_kmh[-1]:g} km/h. {len(passages.validation)} other whole passages choose the epoch, and "
-        f"{len(passages.test)} more are used only for the scores."
-    )
-    updates = "whole passages" if task.whole else f"{lstm.WINDOW} samples of each, with the state carried on"
-    yield (
-        f"The inputs are the axle loads shared between {settings.load_elements + 1} nodes, the speed and the time, "
-        f"as Z-scores. The network has {settings.layers} × {settings.units} LSTM units. Adam minimises the mean "
-        f"squared error in {'bfloat16' if task.reduced else 'float32'}; an update takes up to {settings.batch_size} "
-        f"passages side by side ({updates}). Predictions are in float32."
-    )
-    yield (
-        "The training loss is the mean squared error of the Z-scores. The validation loss is the geometric mean of "
-        "each passage's and output's squared error over its variance. The linear baseline is a least-squares fit "
-        "from the same inputs, with no memory. APVE is the error of the largest absolute value. The model holds for "
-        "this bridge and track alone."
-    )
+    result = extrapolation(beyond)
+    for part in (
+        shown.scores(model.name, linear[0]),
+        shown.histories("Test case"),
+        shown.spectra(),
+        findings.losses(history),
+        findings.held_out(passages, source, kind, predicted, linear, true, data.noisy_test, widths),
+        findings.oscillators(network) if isinstance(network, Oscillators) else Result(),
+        Result(headlines=headlines, method=tuple(findings.method(settings, passages, source, task))),
+        model.stored(),
+    ):
+        result = result.joined(part)
+    return result

@@ -1,0 +1,41 @@
+"""One channel of a measured record, and the passages in it, for the window."""
+
+import numpy as np
+
+from railapp.errors import InputError
+from railapp.readers.signals import find_passages, step_of
+from railapp.results import Column, Curve, Figure, Result, Table, Value
+
+
+def record_view(record: Table, name: str) -> Result:
+    time, channel = record["time"].values, record[name]
+    try:
+        passages = find_passages(record, [name])
+    except InputError:
+        passages = []
+    values = channel.values
+    known = np.isfinite(values)
+    shown = Table(title=record.title, columns=(record["time"], channel), printed=False)
+    if not known.all():  # a line is drawn through the values that there are
+        columns = Column.of("time", "s", time[known], 9), Column.of(name, channel.unit, values[known])
+        shown = shown.model_copy(update={"columns": columns})
+    unit = "um/m" if channel.unit == "m/m" else channel.unit
+    headlines = (
+        Value(name="samples", label="Samples", value=f"{len(time):,}"),
+        Value(name="sampling_hz", label="Sampling rate", value=1 / step_of(time), unit="Hz", digits=6),
+        Value(name="duration_s", label="Length", value=float(time[-1] - time[0]), unit="s"),
+        Value(name="missing", label="Missing values", value=f"{len(time) - int(known.sum()):,}"),
+        Value(name="passages", label="Passages", value=len(passages)),
+    )
+    found = (
+        Column.of("start", "s", [one.start_s + one.active_s[0] for one in passages], digits=7),
+        Column.of("duration", "s", [np.ptp(one.active_s) for one in passages], digits=3),
+        Column.of("peak", channel.unit, [np.abs(one.samples).max() for one in passages]),
+        Column.text("flaw", [one.flaw for one in passages]),
+    )
+    curves = (Curve(table="record", x="time", y=name, label=name),)
+    figure = Figure(
+        title=record.title, group="Record", x_label="Time", x_unit="s", y_label=name, y_unit=unit, curves=curves
+    )
+    tables = {"passages": Table(title="Passages in this channel", columns=found), "record": shown}
+    return Result(headlines=headlines, tables=tables, figures=(figure,))

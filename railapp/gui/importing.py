@@ -1,0 +1,227 @@
+"""The one dialog that imports a measured record. Its preview comes from the parser that imports."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from PySide6.QtCore import Qt
+from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
+
+from railapp.errors import InputError, located
+from railapp.gui import dialogs, responsive
+from railapp.gui.forms import Choice
+from railapp.gui.jobs import Job
+from railapp.gui.tables import TableView
+from railapp.gui.widgets import STRETCH, button, column, label, row, say
+from railapp.gui.workbench import Workbench
+from railapp.readers.loggers import RECORD_SUFFIXES, Options, Reading, read_logger, read_record
+from railapp.readers.loggers.quantities import RESPONSE_UNITS
+from railapp.readers.numbers import parse_number
+from railapp.results import Column, Progress, free_name
+from railapp.units import number, pretty
+
+KINDS = f"Records ({' '.join(f'*{suffix}' for suffix in RECORD_SUFFIXES)});;All files (*)"
+_FROM_FILE, _NO_RESPONSE = "from the file", "not a response"
+_COLUMN, _SENSOR, _UNIT, _OFFSET = range(4)
+
+
+def import_record(
+    bench: Workbench, path: Path | None = None, done: Callable[[str], object] | None = None
+) -> "ImportDialog | None":
+    """Ask for a file unless one is given, and open the dialog. `done` gets the record's name once it is in the study."""
+    if path := path or dialogs.file_to_open(bench.window, "Import a record", KINDS):
+        dialog = ImportDialog(bench, path, done)
+        dialog.open()
+        return dialog
+    return None
+
+
+class ImportDialog(QDialog):
+    def __init__(self, bench: Workbench, path: Path, done: Callable[[str], object] | None) -> None:
+        super().__init__(bench.window)
+        self._bench, self._path, self._done = bench, path, done
+        self._readings: list[Reading] = []
+        self._channels: list[Column] = []
+        self._asked: Options | None = None
+        self.setWindowTitle(f"Import {path.name}")
+        self.rate, self.codes = (
+            QLineEdit(placeholderText=_FROM_FILE),
+            QLineEdit(placeholderText="NAN, -9999 and the like"),
+        )
+        self.time_unit = Choice((_FROM_FILE, "s", "ms", "min", "h"))
+        self.dates = Choice((_FROM_FILE, "day-first", "month-first"))
+        left, right = QFormLayout(), QFormLayout()
+        left.addRow("Sampling rate [Hz]", self.rate)
+        left.addRow("Missing-value codes", self.codes)
+        right.addRow("Time unit", self.time_unit)
+        right.addRow("Dates", self.dates)
+        for signal in (
+            self.rate.editingFinished,
+            self.codes.editingFinished,
+            self.time_unit.activated,
+            self.dates.activated,
+        ):
+            signal.connect(lambda *_: self._preview())
+        self.mapping = QTableWidget(0, 4)
+        self.mapping.setHorizontalHeaderLabels(["Import column", "As sensor", "Unit", "Remove offset"])
+        self.mapping.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
+        self.mapping.verticalHeader().hide()
+        self.mapping.currentCellChanged.connect(lambda at, *_: self._show_rows(at))
+        self.preview, self.notes, self.problem = TableView(), label("Reading…", "faint"), label(role="fail")
+        self.problem.hide()
+        self.import_button, cancel = button("Import", self._import, "primary"), button("Cancel", self.reject)
+        for widget in (self.import_button, cancel):
+            widget.setAutoDefault(False)
+        layout = column(
+            row(left, right),
+            self.mapping,
+            label("First rows, as they will be read", "heading"),
+            self.preview,
+            self.notes,
+            self.problem,
+            row(STRETCH, self.import_button, cancel),
+        )
+        layout.setContentsMargins(14, 12, 14, 12)
+        self.setLayout(layout)
+        self.resize(820, 600)
+        self.finished.connect(self._close)
+        self._open = True
+        self._preview()
+
+    def _close(self) -> None:
+        self._open = False
+        self.deleteLater()
+
+    def _options(self, **more: object) -> Options:
+        values: dict[str, object] = {
+            "sampling_hz": parse_number(self.rate.text()) if self.rate.text().strip() else None,
+            "missing_codes": [
+                parse_number(part) for part in self.codes.text().replace(";", " ").replace(", ", " ").split()
+            ],
+        }
+        for key, choice in (("time_unit", self.time_unit), ("date_order", self.dates)):
+            values[key] = choice.currentText() if choice.currentIndex() else None
+        return Options.parse(values | more)
+
+    def _preview(self) -> None:
+        try:
+            options = self._options()
+        except InputError as error:
+            self._refuse(error)
+            return
+        if options == self._asked:
+            return
+        self._asked, path = options, self._path
+        self.import_button.setEnabled(False)
+
+        def work(progress: Progress) -> list[Reading]:
+            responsive.preload("pandas")
+            with located(path.name):
+                return read_logger(path, options, progress, preview=True)
+
+        def current() -> bool:
+            return self._open and options == self._asked
+
+        self._bench.previews.start(
+            Job(
+                "Preview",
+                work,
+                lambda found: current() and self._show(found),
+                lambda error: current() and self._refuse(error),
+            )
+        )
+
+    def _refuse(self, error: Exception) -> bool:
+        if not isinstance(error, InputError):
+            self._bench.report(error)
+        self._asked = None
+        self.notes.clear()
+        say(self.problem, str(error))
+        return True
+
+    def _show(self, readings: list[Reading]) -> bool:
+        channels = [channel for reading in readings for channel in reading.channels]
+        self._readings, before, self._channels = readings, self._channels, channels
+        if [c.label for c in channels] != [c.label for c in before]:
+            self.mapping.setRowCount(len(channels))
+            for index, channel in enumerate(channels):
+                self._add_row(index, channel, index < len(readings[0].channels))
+        say(self.problem, "")
+        self.import_button.setEnabled(True)
+        self._show_rows(0)
+        return True
+
+    def _add_row(self, index: int, channel: Column, ticked: bool) -> None:
+        item = QTableWidgetItem(channel.name)
+        item.setFlags(item.flags() & ~Qt.ItemFlag.ItemIsEditable)
+        item.setCheckState(Qt.CheckState.Checked if ticked else Qt.CheckState.Unchecked)
+        self.mapping.setItem(index, _COLUMN, item)
+        sensor, unit = Choice(tuple(sensor.name for sensor in self._bench.document.study.sensors)), Choice()
+        sensor.setEditable(True)
+        sensor.setCurrentText(channel.name)
+        unit.addItem(pretty(channel.unit) or "choose…", "" if channel.unit else None)
+        if channel.unit in RESPONSE_UNITS:
+            unit.setEnabled(False)
+        else:
+            for name, (quantity, _) in RESPONSE_UNITS.items():
+                unit.addItem(f"{pretty(name)} ({quantity})", name)
+            unit.addItems([_NO_RESPONSE] * (not channel.unit))
+        for place, widget in ((_SENSOR, sensor), (_UNIT, unit), (_OFFSET, QCheckBox())):
+            self.mapping.setCellWidget(index, place, widget)
+
+    def _show_rows(self, at: int) -> None:
+        """The reading that holds the channel in this row."""
+        for reading in self._readings:
+            if (at := at - len(reading.channels)) < 0:
+                self.preview.show_table(reading.table)
+                rate = f"{number(1 / reading.step_s, 6)} Hz." if reading.step_s else "No times: give the sampling rate."
+                self.notes.setText(" ".join([rate, *reading.notes]))
+                return
+
+    def _chosen(self) -> list[dict[str, object]]:
+        kinds, chosen = {sensor.name: sensor.quantity for sensor in self._bench.document.study.sensors}, []
+        for index, channel in enumerate(self._channels):
+            item, (sensor, unit, offset) = (
+                self.mapping.item(index, _COLUMN),
+                (self.mapping.cellWidget(index, n) for n in (1, 2, 3)),
+            )
+            assert item and isinstance(sensor, Choice) and isinstance(unit, Choice) and isinstance(offset, QCheckBox)
+            if item.checkState() != Qt.CheckState.Checked:
+                continue
+            if unit.currentData() is None and unit.currentText() != _NO_RESPONSE:
+                raise InputError(f'The file gives no unit for "{channel.name}": choose one, or leave the column out.')
+            name, told = sensor.currentText().strip() or channel.name, unit.currentData() or ""
+            quantity = RESPONSE_UNITS.get(told or channel.unit, ("no response",))[0]
+            if kinds.get(name, quantity) != quantity:
+                raise InputError(f'Sensor "{name}" measures {kinds[name]}, but "{channel.name}" holds {quantity}.')
+            chosen.append({"column": channel.name, "sensor": name, "unit": told, "remove_offset": offset.isChecked()})
+        if not chosen:
+            raise InputError("Tick at least one column.")
+        return chosen
+
+    def _import(self) -> None:
+        bench, path, then = self._bench, self._path, self._done
+        try:
+            options = self._options(channels=self._chosen())
+        except InputError as error:
+            say(self.problem, str(error))
+            return
+
+        def work(progress: Progress) -> Reading:
+            with located(path.name):
+                return read_record(path, options, progress)
+
+        def done(reading: Reading) -> None:
+            records = bench.document.study.records
+            name = free_name(reading.table.title[-200:].replace(";", ","), records)
+            bench.document.edit(records=records | {name: reading.table.model_copy(update={"title": name})})
+            bench.said.emit(" ".join([f"Imported {name}: {len(reading.table):,} rows.", *reading.notes]))
+            self.accept()
+            if then:
+                then(name)
+
+        def failed(error: Exception) -> None:
+            self._refuse(error)
+            self.open()  # with every choice as it was
+
+        self.hide()  # the job bar shows the progress, and can cancel
+        bench.jobs.start(Job(f"Importing {path.name}", work, done, failed))

@@ -1,0 +1,84 @@
+"""Measured records: import them, look at them, and hand them to an analysis."""
+
+from pathlib import Path
+
+from PySide6.QtCore import QSignalBlocker
+from PySide6.QtWidgets import QListWidget
+
+from railapp.analyses.record_view import record_view
+from railapp.gui import dialogs
+from railapp.gui.files import Files
+from railapp.gui.forms import Choice
+from railapp.gui.importing import import_record
+from railapp.gui.pages.page import ModelPage
+from railapp.gui.widgets import button, label, row
+from railapp.gui.workbench import Workbench
+from railapp.model.fields import describe
+from railapp.study import ANALYSES, Study
+from railapp.study.records import is_measured
+
+
+class RecordsPage(ModelPage):
+    def __init__(self, bench: Workbench, files: Files) -> None:
+        super().__init__(bench, files)
+        self.names, self.channel = QListWidget(), Choice()
+        self.names.currentRowChanged.connect(lambda _: self.refresh())
+        self.channel.activated.connect(lambda _: self.refresh())
+        self.import_button, self.remove = button("Import…", self.import_file, "primary"), button("Remove", self._remove)
+        self.use = {
+            "surrogate": button("Learn from it", lambda: self._use("surrogate")),
+            "monitoring": button("Monitor it", lambda: self._use("monitoring")),
+        }
+        settings = [
+            label("Text, spreadsheet, Campbell TOA5, NI TDMS or HDF5. You can also drop a file here.", "faint"),
+            self.names,
+            row(label("Channel", wrap=False), self.channel, grow=self.channel),
+            row(*self.use.values()),
+            row(self.import_button, self.remove, grow=self.import_button),
+        ]
+        self.lay_out("Records", list(settings), self.view, grow=self.names)
+
+    @property
+    def _name(self) -> str:
+        return self.names.currentItem().text() if self.names.currentRow() >= 0 else ""
+
+    def refresh(self, choose: str = "") -> None:
+        records = {name: table for name, table in self.document.study.records.items() if is_measured(table)}
+        name = next((name for name in (choose, self._name, *records) if name in records), "")
+        channels, channel = (
+            [column.name for column in records[name].columns[1:]] if name else [],
+            self.channel.currentText(),
+        )
+        with QSignalBlocker(self.names):
+            if list(records) != [self.names.item(index).text() for index in range(self.names.count())]:
+                self.names.clear()
+                self.names.addItems(list(records))
+            self.names.setCurrentRow(list(records).index(name) if name else -1)
+        if channels != [self.channel.itemText(index) for index in range(self.channel.count())]:
+            self.channel.clear()
+            self.channel.addItems(channels)
+        for widget in (self.remove, self.channel, *self.use.values()):
+            widget.setEnabled(bool(name))
+        self.view.empty.setText("Reading…" if name else "There is no record yet. Import a logger file.")
+        record, channel = records.get(name), self.channel.currentText()
+        self.preview((record, channel), lambda: record_view(record, channel) if record else None)
+
+    def import_file(self, path: Path | None = None) -> None:
+        import_record(self.bench, path, self.refresh)
+
+    def _use(self, analysis: str) -> None:
+        settings = getattr(self.document.study, analysis) or describe(Study)[analysis].kind()
+        self.document.edit(
+            **{analysis: settings.changed(records=tuple(dict.fromkeys([*settings.records, self._name])))}
+        )
+        self.bench.wanted.emit(analysis)
+
+    def _remove(self) -> None:
+        study, name = self.document.study, self._name
+        for analysis in study.analyses:
+            if any(
+                name == value or (isinstance(value, tuple) and name in value) for _, value in getattr(study, analysis)
+            ):
+                dialogs.tell(self, f'{ANALYSES[analysis].title} uses "{name}". Take it out of those settings first.')
+                return
+        self.document.edit(records={key: table for key, table in study.records.items() if key != name})
