@@ -10,7 +10,7 @@ from pydantic import BeforeValidator, Field, model_validator
 from railapp.analyses import surrogate
 from railapp.analyses.surrogate import studies
 from railapp.errors import InputError, located
-from railapp.model.fields import Name, Several, Spec, Whole, about, describe, fingerprint, plain, within
+from railapp.model.fields import Name, Several, Spec, Whole, about, fingerprint, plain, within
 from railapp.results import Checkpoint, Column, Curve, Figure, Progress, Result, Table, Value, Verdict
 
 
@@ -86,7 +86,7 @@ def run(settings: ComparisonSettings, progress: Progress, *, compared: Mapping[s
     """`compared` holds the inputs of the analysis. A checkpoint keeps the finished variants and the current one."""
     analysis, inputs = COMPARABLE[settings.analysis], {k: v for k, v in compared.items() if k != "settings"}
     study, base = _study(settings, analysis), compared["settings"]
-    budget = {"epochs": settings.epochs} if settings.epochs and "epochs" in describe(type(base)) else {}
+    budget = {"epochs": settings.epochs} if settings.epochs and "epochs" in type(base).model_fields else {}
     variants = {}
     for label, changes in study.variants.items():  # refuse a bad value now, not after hours
         with located(f"variant {label}"):

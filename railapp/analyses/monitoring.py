@@ -19,7 +19,15 @@ from railapp.units import number
 if TYPE_CHECKING:
     from railapp.analyses.surrogate.pairing import Found
 
-_SIMULATED = ("passages", "stiffness_loss_percent", "loss_from_passage", "stiffness_scatter_percent", "noise_percent", "load_error_percent", "seed")  # fmt: skip
+_SIMULATED = (
+    "passages",
+    "stiffness_loss_percent",
+    "loss_from_passage",
+    "stiffness_scatter_percent",
+    "noise_percent",
+    "load_error_percent",
+    "seed",
+)
 _LEAST_VIBRATION = 0.1  # of an output's RMS must follow the frequencies, for them to tell the stiffness
 _POOR_FIT = 0.9
 _MARGIN = 0.1  # how far outside its training the surrogate is still compared with
@@ -88,7 +96,7 @@ def run(
     else:
         found = list(_simulated(settings, trained, bridge, track, profile, trains, progress.part(0, 0.3)))
 
-    rows, followed = [], []
+    rows, followed = [], list[float]()
     for index, one in enumerate(found):
         progress.step(0.3 + 0.7 * index / len(found), f"Comparing passage {index + 1} of {len(found)}")
         if one.run is None:
@@ -203,13 +211,13 @@ def _findings(settings: MonitoringSettings, table: Table, alarm: Alarm, basis: s
         else Verdict(level="pass", text=f"No loss of stiffness is flagged in {len(table)} {kind} passages.")
     ]
     if not flagged and alarm.delay > 10:
-        text = f"The scatter is so wide that a {settings.alarm_loss_percent:g} % loss takes about {alarm.delay} passages to flag."
+        text = f"With this scatter, a {settings.alarm_loss_percent:g} % loss takes some {alarm.delay} passages to flag."
         verdicts.append(Verdict(level="warning", text=text))
     if poor:
         text = f"Passages that the surrogate does not explain (r under {_POOR_FIT}), even with a new stiffness: {poor}."
         verdicts.append(Verdict(level="warning", text=text))
     if not settings.records and settings.stiffness_loss_percent and settings.loss_from_passage <= settings.passages:
-        text = f"The simulated bridge loses {settings.stiffness_loss_percent:g} % from passage {settings.loss_from_passage}."
+        text = f"Simulated loss: {settings.stiffness_loss_percent:g} % from passage {settings.loss_from_passage}."
         verdicts.append(Verdict(level="note", text=text))
     headlines = (
         Value(name="alarm_passage", label="Alarm at passage", value=flagged or "none"),
@@ -230,8 +238,9 @@ def _findings(settings: MonitoringSettings, table: Table, alarm: Alarm, basis: s
         "static channels' amplitude is a second measure, which errors in the axle loads enter in full.",
         f"The alarm watches the stiffness from {basis}. The first {settings.baseline_passages} passages give its mean "
         f"and scatter. Each later one adds its shortfall, up to {settings.alarm_loss_percent:g} %, less half of that, "
-        f"to the evidence, which never falls below zero (a CUSUM chart). The threshold, {number(alarm.threshold, 3)} %, "
-        "takes at least three passages to reach. The chance of a false alarm comes from simulated charts with "
+        f"to the evidence, which never falls below zero (a CUSUM chart). The threshold, "
+        f"{number(alarm.threshold, 3)} %, takes at least three passages to reach. The chance of a false alarm comes "
+        "from simulated charts with "
         "independent, normal scatter, and allows for the short baseline. Temperature is not corrected for: a season "
         "that the baseline does not cover can raise the alarm. Local damage changes these measures little.",
     )

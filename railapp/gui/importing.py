@@ -7,7 +7,7 @@ from PySide6.QtCore import Qt
 from PySide6.QtWidgets import QCheckBox, QDialog, QFormLayout, QHeaderView, QLineEdit, QTableWidget, QTableWidgetItem
 
 from railapp.errors import InputError, located
-from railapp.gui import dialogs, responsive
+from railapp.gui import dialogs
 from railapp.gui.forms import Choice
 from railapp.gui.jobs import Job
 from railapp.gui.tables import TableView
@@ -27,7 +27,7 @@ _COLUMN, _SENSOR, _UNIT, _OFFSET = range(4)
 def import_record(
     bench: Workbench, path: Path | None = None, done: Callable[[str], object] | None = None
 ) -> "ImportDialog | None":
-    """Ask for a file unless one is given, and open the dialog. `done` gets the record's name once it is in the study."""
+    """Open the dialog, on a file that is given or asked for. `done` gets the record's name in the study."""
     if path := path or dialogs.file_to_open(bench.window, "Import a record", KINDS):
         dialog = ImportDialog(bench, path, done)
         dialog.open()
@@ -114,7 +114,6 @@ class ImportDialog(QDialog):
         self.import_button.setEnabled(False)
 
         def work(progress: Progress) -> list[Reading]:
-            responsive.preload("pandas")
             with located(path.name):
                 return read_logger(path, options, progress, preview=True)
 

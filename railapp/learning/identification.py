@@ -19,7 +19,7 @@ from railapp.learning import oscillators as net
 from railapp.learning import solving
 from railapp.learning.alignment import align
 from railapp.learning.metrics import relative_error
-from railapp.learning.oscillators import DRIVES, FLAT_TO, MAX_OSCILLATORS, Crossing, Oscillators
+from railapp.learning.oscillators import DRIVES, HEARD_TO, MAX_OSCILLATORS, Crossing, Oscillators
 from railapp.learning.peaks import missing_poles, shared_peaks
 from railapp.results import Progress
 
@@ -62,7 +62,7 @@ class OscillatorTask:
         self.crossings, self.targets = [self.crossings[i] for i in kept], [self.targets[i] for i in kept]
         basis, outputs = net.basis_of(self.spans_m, self.sleeper_spacing_m > 0), len(self.orders)
         top_hz = min(max(crossing.sampling_hz for crossing in self.crossings), net.HIGHEST_RATE_HZ)
-        found = shared_peaks(*self._spread(40), self.orders, FLAT_TO * top_hz, self.sleeper_spacing_m)
+        found = shared_peaks(*self._spread(40), self.orders, HEARD_TO * top_hz, self.sleeper_spacing_m)
         poles = np.zeros((MAX_OSCILLATORS, 2))
         poles[: len(found)] = found
         groups = outputs, MAX_OSCILLATORS + 1, len(DRIVES) + 1, 2 * len(_BANDS) + 5
@@ -76,6 +76,7 @@ class OscillatorTask:
                 "vehicle": net.plain_vehicle(self.sleeper_spacing_m > 0),
                 "weights": np.zeros((outputs, MAX_OSCILLATORS + 1, len(DRIVES), len(basis))),
                 "couplings": np.zeros((outputs, MAX_OSCILLATORS, len(self.spans_m), 2)),
+                "shares": np.zeros((outputs, MAX_OSCILLATORS)),
                 "mean_load": float(np.mean([crossing.loads.mean() for crossing in self.crossings])),
                 "mean_presence": np.zeros(len(self.spans_m)),
                 "pivot": math.exp(found[:, 0].min()) / 2 if len(found) else 10.0,
@@ -115,7 +116,7 @@ class OscillatorTask:
             omega = 2 * math.pi * torch.fft.rfftfreq(size, 1 / rate, dtype=torch.float64)
             vibration = torch.fft.irfft(spectrum * network.vibration(omega), size)
             coupled = torch.fft.rfft(network.presence(crossing, size) * vibration[:, None])
-            usable = int((omega <= 2 * math.pi * FLAT_TO * min(rate, float(network.top_hz))).sum())
+            usable = int((omega <= 2 * math.pi * HEARD_TO * min(rate, float(network.top_hz))).sum())
             scale = spectrum.norm(dim=1, keepdim=True).clamp(min=1e-300)
             power = uniform_filter1d((spectrum / scale)[:, :usable].abs().square().sum(0).numpy(), 7)
             chance = np.abs(power) ** 0.4 + 1e-12
@@ -177,8 +178,8 @@ class OscillatorTask:
             yield fits[-1].loss, 1 / len(self.orders)
 
         count = int(network.count)
-        curvature, slope = sum(fit.curvature for fit in fits), sum(fit.slope for fit in fits)
-        assert isinstance(curvature, Tensor)
+        curvature = torch.stack([fit.curvature for fit in fits]).sum(0)
+        slope = torch.stack([fit.slope for fit in fits]).sum(0)
         ripple = torch.arange(len(network.vehicle)) >= 8
         pull = torch.where(ripple, 0.03, 4.0)  # towards the plain vehicle, where the data says little
         reach = torch.cat(
@@ -199,18 +200,20 @@ class OscillatorTask:
         state["epoch"] += 1
         if count < MAX_OSCILLATORS:
             output = int(np.argmax(self.orders))
-            more = self._missing(network, fits[output].residual, output)[: MAX_OSCILLATORS - count]
+            # An oscillator that is still on its way leaves a residual that calls for no second one.
+            known = torch.stack([poles[:, 0], torch.where((poles - network.used)[:, 0].abs() > 0.002, 0.2, 0.06)], 1)
+            more = self._missing(network, fits[output].residual, output, known)[: MAX_OSCILLATORS - count]
             state["next_poles"][count : count + len(more)] = torch.tensor(more)
             state["next_count"] += len(more)
 
-    def _missing(self, network: Oscillators, residual: Tensor, output: int) -> np.ndarray:
+    def _missing(self, network: Oscillators, residual: Tensor, output: int, known: Tensor) -> np.ndarray:
         assert self._inputs
         lines, (drives, shapes) = self._lines, self._inputs
         real, speeds = lines.real > 0, torch.tensor([[crossing.speed] for crossing in self.crossings])
         size = (lines.values[output] * lines.real).norm(dim=1, keepdim=True).clamp(min=1e-300)
         gains = drives * net.drive_filters(lines.omega, network.harmonic(lines.omega / speeds), network.vehicle)
         gains, shapes = (
-            (gains * (net.differentiated(lines.omega, network.orders)[output] / size)[..., None])[real],
+            (gains * (self._recorded(network, output) / size)[..., None])[real],
             shapes[real],
         )
 
@@ -220,9 +223,12 @@ class OscillatorTask:
             )
             return gains[rows][:, drive] * shapes[rows][:, function]
 
-        return missing_poles(
-            lines.omega[real], (residual / size)[real], inputs, network.used, 3e-4 * len(size), self.progress
-        )
+        return missing_poles(lines.omega[real], (residual / size)[real], inputs, known, 3e-4 * len(size), self.progress)
+
+    def _recorded(self, network: Oscillators, output: int) -> Tensor:
+        """The gain from the model's own response to the record, on each line."""
+        omega, rate = self._lines.omega, self._lines.rate.clamp(max=network.top_hz)
+        return net.differentiated(omega, network.orders)[output] * net.roll_off(omega, rate)
 
     def _timed(self, network: Oscillators, faster: float = 0.0) -> list[Crossing]:
         return [
@@ -243,7 +249,7 @@ class OscillatorTask:
         omega, values, coupled = lines.omega, lines.values[output], lines.coupled[output]
         noise, priors = network.get_buffer("noise")[output], network.get_buffer("priors")[output].view(-1)
         trust = lines.real / (noise if noise.any() else 0.1 * _level(values, lines, output))
-        order = net.differentiated(omega, network.orders)[output]
+        order = self._recorded(network, output)
         columns, groups = self._columns(network, output)
         harmonic = network.harmonic(omega / torch.tensor([[crossing.speed] for crossing in self.crossings]))
 
@@ -293,6 +299,11 @@ class OscillatorTask:
         network.couplings[output, :count] = solution[len(columns) :].reshape(count, len(network.spans), 2)
 
         forces = net.weighed(shapes, network.weights[output, : count + 1])
+
+        parts = (filters(network.used, network.vehicle, drives) * forces).sum(3)[..., 1:]
+        near = ((omega[..., None] / network.used[:, 0].exp() - 1).abs() < 0.05) * lines.real[..., None]
+        size = (values * lines.real).abs().square().sum(1, keepdim=True) + 1e-300
+        network.shares[output, :count] = ((parts * near).abs().square().sum(1) / size).mean(0)
 
         def model(poles: Tensor, vehicle: Tensor) -> Tensor:
             coupling = (couplings(poles) * solution[len(columns) :]).sum(2)

@@ -22,7 +22,7 @@ from railapp.results import Block
 
 MAX_OSCILLATORS = 16
 DRIVES = ("load", "wheels", "wheels by load", "dampers", "springs", "bogies", "sleeper ripple", "sleeper bounce")
-FLAT_TO = 0.4  # of the sampling rate: where the filter against aliasing starts to act
+HEARD_TO = 0.47  # of the sampling rate: beyond it, a filter against aliasing leaves next to nothing
 HIGHEST_RATE_HZ = 400.0  # a faster record is modelled as if it had been filtered for this rate
 _SHORTEST_WAVE_M, _MOST_SINES, _END_M = 0.55, 260, 3.0
 SPAN, END, ENVELOPE = range(3)  # kinds of basis function
@@ -80,6 +80,7 @@ class Oscillators(nn.Module):
     sleeper_m: Tensor  # their spacing; 0 for a track without any
     weights: Tensor  # [output, static part or oscillator, drive, basis function]
     couplings: Tensor  # [output, oscillator, span, mass or damper]
+    shares: Tensor  # [output, oscillator]: about how much of the response is its ringing
     mean_load: Tensor
     mean_presence: Tensor  # [span]
     pivot: Tensor  # rad/s: below about this, a response counts as static
@@ -102,11 +103,8 @@ class Oscillators(nn.Module):
 
     @property
     def main_frequency_hz(self) -> float:
-        """That of the oscillator that carries most of the load."""
-        shares = self.weights[:, 1 : len(self.used) + 1, 0].norm(dim=2)
-        return float(self.used[(shares / shares.sum(1, keepdim=True).clamp(min=1e-300)).sum(0).argmax(), 0].exp()) / (
-            2 * math.pi
-        )
+        """That of the oscillator that rings most."""
+        return float(self.poles[self.shares.sum(0).argmax(), 0].exp()) / (2 * math.pi)
 
     def shapes(self, wavenumber: Tensor) -> Tensor:
         """The Fourier transform of each basis function: [..., function]."""
@@ -174,7 +172,7 @@ class Oscillators(nn.Module):
             check()
             parts.append(self._forced(crossing, part, poles, weights))
         spectrum = torch.cat(parts, -1) * differentiated(omega, self.orders)
-        spectrum *= rate * torch.special.erfc((omega / (2 * math.pi * band_hz) - 0.45) / 0.0225) / 2
+        spectrum *= rate * roll_off(omega, band_hz)
 
         gains = torch.einsum("fjk,ojsk->osf", coupling_filters(omega, poles), self.couplings[:, : len(poles)] + 0j)
         presence, vibration, coupled = self.presence(crossing, size), self.vibration(omega), spectrum
@@ -204,6 +202,11 @@ def weighed(shapes: Tensor, weights: Tensor) -> Tensor:
     flat = weights.reshape(-1, weights.shape[-1]).T
     summed = torch.complex(shapes.real.contiguous() @ flat, shapes.imag.contiguous() @ flat)
     return summed.reshape(*shapes.shape[:-1], *weights.shape[:-1])
+
+
+def roll_off(omega: Tensor, rate: Tensor | float) -> Tensor:
+    """A filter against aliasing that halves at 0.45 of the sampling rate, as those of loggers do."""
+    return torch.special.erfc((omega / (2 * math.pi * rate) - 0.45) / 0.0255) / 2
 
 
 def differentiated(omega: Tensor, orders: Tensor) -> Tensor:

@@ -6,11 +6,11 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from railapp.learning.oscillators import FLAT_TO, Crossing, responses
+from railapp.learning.oscillators import HEARD_TO, Crossing, responses
 from railapp.results import Progress
 
 _LOWEST_HZ, _STEP = 0.8, 0.004  # a grid in the logarithm of frequency
-_FIRST_COUNT, _DAMPING = 6, 0.02
+_FIRST_COUNT, _DAMPING, _FEWEST_CYCLES = 6, 0.02, 8
 
 
 def _smoothed(where: np.ndarray, values: np.ndarray, grid: np.ndarray, width: float) -> np.ndarray:
@@ -42,7 +42,7 @@ def shared_peaks(
     for crossing, outputs in zip(crossings, targets, strict=True):
         target = outputs[:, chosen]
         size, rate = 2 * len(target), crossing.sampling_hz
-        omega = 2 * np.pi * np.fft.rfftfreq(size, 1 / rate)[1 : int(FLAT_TO * size)]
+        omega = 2 * np.pi * np.fft.rfftfreq(size, 1 / rate)[1 : int(HEARD_TO * size)]
         taper = np.minimum(np.arange(len(target), 0, -1) / (0.1 * len(target)), 1)[:, None]
         power = np.abs(np.fft.rfft(taper * target / (target.std(0) + 1e-300), size, axis=0)[1 : len(omega) + 1]) ** 2
         train = np.abs(np.exp(-1j * np.outer(omega, crossing.behind / crossing.speed)).sum(1)) ** 2
@@ -50,13 +50,16 @@ def shared_peaks(
         clear = (ripples < 0.5) | (np.abs(ripples - ripples.round()) > 0.1)  # of the sleepers' harmonics
         response, load = (_smoothed(np.log(omega[clear]), part[clear], grid, 0.01) for part in (power.sum(1), train))
         curve = np.log(response / (load + 0.3 * len(crossing.behind)) + 1e-300) + (4 - 2 * max(orders)) * grid
+        curve[grid < np.log(2 * np.pi * _FEWEST_CYCLES * rate / len(target))] = np.nan
         curves.append(np.ma.masked_invalid(curve - np.log(np.nansum(np.exp(curve)) + 1e-300)))
     mean = np.ma.mean(np.ma.array(curves), axis=0).filled(np.nan)
     tops, heights = _peaks(mean, 40)
+    if (clear := np.flatnonzero(heights > 1.2)).size:  # the strongest peak need not be the sharpest
+        heights[clear[(mean + grid)[tops[clear]].argmax()]] = np.inf
     found: list[float] = []
     for top in tops[np.argsort(-heights)][: int((heights > 2.5).sum())]:
         if len(found) < _FIRST_COUNT and all(abs(grid[top] - other) > 0.06 for other in found):
-            found.append(grid[top])
+            found.append(float(grid[top]))
     return np.column_stack([np.sort(found), np.full(len(found), np.log(_DAMPING))])
 
 
@@ -70,13 +73,14 @@ def missing_poles(
 ) -> np.ndarray:
     """Try an oscillator at each frequency, on the lines round it. Keep those that explain much of the residual.
 
-    `inputs` gives what could drive an oscillator on some of the lines.
+    `inputs` gives what could drive an oscillator on some of the lines. `known` has a row for each oscillator so
+    far: its log frequency, and how far from it to stay.
     """
     power, tried = residual.abs().square(), []
     least = max(least, 0.04 * float(power.sum()))
     for candidate in np.arange(np.log(2 * np.pi * _LOWEST_HZ), np.log(float(omega.max())), 0.02):
         rows = ((omega.clamp(min=1e-9).log() - candidate).abs() < 0.12).nonzero()[:, 0]
-        if power[rows].sum() < least or ((known[:, 0] - candidate).abs() < 0.06).any():
+        if power[rows].sum() < least or ((known[:, 0] - candidate).abs() < known[:, 1]).any():
             continue
         progress.check()
         plain, pole = inputs(np.exp(candidate), rows), torch.tensor([[candidate, np.log(_DAMPING)]])

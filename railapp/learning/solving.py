@@ -73,7 +73,7 @@ def regress(
         covariance = inverse * size * size[:, None]
         solution, settled = size * (inverse @ (size * right)), by_group(1 - inverse.diagonal()).clamp(min=1e-12)
         misfit = (total - 2 * solution @ right + solution @ inner @ solution).clamp(min=1e-12 * total + 1e-300)
-        variance = misfit / max(rows - settled.sum(), 0.05 * rows)
+        variance = misfit / max(rows - float(settled.sum()), 0.05 * rows)
         priors[present] = (by_group(solution**2) / settled)[present] + 1e-300
     priors[present & (settled < 0.01)] = -1 if prune else 0
     return solution, covariance

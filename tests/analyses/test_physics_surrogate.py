@@ -66,7 +66,7 @@ def log():
 @pytest.fixture(scope="module")
 def measured(log):
     """No bridge is described: only the span is known."""
-    settings = {"records": "log", "trains": TRAINS, "spans_m": 32, "epochs": 3}
+    settings = {"records": "log", "trains": TRAINS, "spans_m": 32, "epochs": 4}
     return Project(study=Study.parse({"surrogate": settings, "records": {"log": log[0]}})).run("surrogate")
 
 
@@ -82,7 +82,7 @@ def test_the_basis_transforms_match_quadrature():
 
 
 def test_it_finds_the_bridges_own_mode_under_moving_forces():
-    study = girder(crossing=None, surrogate=SMALL | {"model": "moving-forces"})
+    study = girder(crossing=None, surrogate=SMALL | {"model": "moving-forces", "epochs": 7})
     result = Project(study=study).run("surrogate").results["surrogate"]
     frequency, damping = (column.values[0] for column in result.tables["oscillators"].columns)
     assert frequency == pytest.approx(Modes(study.bridge, 1).frequencies_hz[0], rel=2e-3)

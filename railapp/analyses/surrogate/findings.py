@@ -102,8 +102,8 @@ def held_out(
 
 
 def oscillators(network: Oscillators) -> Result:
-    """Those that some output uses, from the lowest up."""
-    used = network.weights[:, 1 : int(network.count) + 1].abs().sum((0, 2, 3)) > 0
+    """Those that ring in some output, from the lowest up."""
+    used = network.shares.amax(0)[: int(network.count)] > 1e-3
     omega, damping = np.array(sorted(network.used[used].exp().tolist())).reshape(-1, 2).T
     columns = Column.of("frequency", "Hz", omega / (2 * np.pi)), Column.of("damping", "%", 100 * damping, digits=3)
     table = Table(title="Learned oscillators, with a train on the bridge", columns=columns)
@@ -140,9 +140,9 @@ def method(
         yield (
             f"The inputs are the axle loads shared between {settings.load_elements + 1} nodes, the speed and the time, "
             f"as Z-scores. The network has {settings.layers} × {settings.units} LSTM units. Adam minimises the mean "
-            f"squared error in {'bfloat16' if task.reduced else 'float32'}; an update takes up to {settings.batch_size} "
-            f"passages side by side ({updates}). Predictions are in float32. The training loss is the mean squared "
-            "error of the Z-scores."
+            f"squared error in {'bfloat16' if task.reduced else 'float32'}; an update takes up to "
+            f"{settings.batch_size} passages side by side ({updates}). Predictions are in float32. The training loss "
+            "is the mean squared error of the Z-scores."
         )
     yield (
         "The validation loss is the geometric mean of each passage's and output's squared error over its variance. "

@@ -166,7 +166,11 @@ class _Fit:
             return replace(self, entry_s=self.entry_s + values[0] / self.speed, speed=self.speed * math.exp(values[1]))
 
         limits = np.array([min(self.spans_m) / 4, 0.1])
-        best = least_squares(lambda x: moved(x).residual(line), [0, 0], bounds=(-limits, limits), x_scale=[1, 0.01])
+
+        def residual(values: np.ndarray) -> np.ndarray:
+            return moved(values).residual(line)
+
+        best = least_squares(residual, np.zeros(2), bounds=(-limits, limits), x_scale=[1, 0.01])
         return moved(best.x)
 
 
@@ -192,7 +196,7 @@ def _identify(
         return "the channel that times it is flat"
     # The static response lasts about as long as it takes to gather all but the ends of its size.
     gathered = np.cumsum(np.maximum(np.abs(values) - 0.1 * np.abs(values).max(), 0))
-    lasting = max(np.ptp(np.searchsorted(gathered / gathered[-1], [0.002, 0.998])), 1) / rate
+    lasting = max(int(np.ptp(np.searchsorted(gathered / gathered[-1], [0.002, 0.998]))), 1) / rate
     fits = []
     for train in trains:
         length = float(train.axles()[0][-1])

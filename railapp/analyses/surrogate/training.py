@@ -140,9 +140,9 @@ def train_surrogate(
     schedule = trainer.Schedule(
         settings.epochs, settings.learning_rate, settings.drop_period, settings.drop_factor, settings.seed
     )
-    if physics:
+    if isinstance(task, OscillatorTask):
         schedule = replace(
-            schedule, epochs=min(settings.epochs, PHYSICS_EPOCHS), patience=_PATIENCE + 2 * bool(task.sleeper_spacing_m)
+            schedule, epochs=min(settings.epochs, PHYSICS_EPOCHS), patience=_PATIENCE + 3 * bool(task.sleeper_spacing_m)
         )
     network, history = trainer.train(task, schedule, progress.part(first, 0.995), show)
     assert isinstance(network, lstm.StackedLSTM | Oscillators)

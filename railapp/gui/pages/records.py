@@ -11,7 +11,7 @@ from railapp.gui.files import Files
 from railapp.gui.forms import Choice
 from railapp.gui.importing import import_record
 from railapp.gui.pages.page import ModelPage
-from railapp.gui.widgets import button, label, row
+from railapp.gui.widgets import Item, button, label, row
 from railapp.gui.workbench import Workbench
 from railapp.model.fields import describe
 from railapp.study import ANALYSES, Study
@@ -29,14 +29,14 @@ class RecordsPage(ModelPage):
             "surrogate": button("Learn from it", lambda: self._use("surrogate")),
             "monitoring": button("Monitor it", lambda: self._use("monitoring")),
         }
-        settings = [
+        settings: list[Item] = [
             label("Text, spreadsheet, Campbell TOA5, NI TDMS or HDF5. You can also drop a file here.", "faint"),
             self.names,
             row(label("Channel", wrap=False), self.channel, grow=self.channel),
             row(*self.use.values()),
             row(self.import_button, self.remove, grow=self.import_button),
         ]
-        self.lay_out("Records", list(settings), self.view, grow=self.names)
+        self.lay_out("Records", settings, self.view, grow=self.names)
 
     @property
     def _name(self) -> str:
