@@ -38,7 +38,7 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("--save", type=Path, metavar="PROJECT", help="also save a project with the results")
     run.add_argument("--model", type=Path, metavar="PROJECT", help="use the surrogate trained in that file")
     run.add_argument("--rerun", action="store_true", help="do not reuse up-to-date results or a stopped training")
-    inspect = commands.add_parser("inspect", help="print the channels of a table as JSON")
+    inspect = commands.add_parser("inspect", help="print the channels of a table or a logger file as JSON")
     inspect.add_argument("file", type=Path, metavar="FILE")
     commands.add_parser("self-test", help="simulate, train, save, reopen and report; exit 0 if all is right")
     return parser
@@ -55,11 +55,9 @@ def main(arguments: list[str] | None = None) -> int:
         if options.command == "run":
             _run(options)
         elif options.command == "inspect":
-            from railapp.readers.impact_files import inspect_impact_file
-            from railapp.readers.table import inspect_table
+            from railapp.readers.channels import inspect
 
-            channels = inspect_impact_file(options.file)
-            print(json.dumps({"channels": inspect_table(options.file) if channels is None else channels}, indent=2))
+            print(json.dumps({"channels": inspect(options.file)}, indent=2))
         else:
             from railapp.selftest import self_test
 

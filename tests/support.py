@@ -9,6 +9,7 @@ from railapp.study.file import example, load_study
 ROOT = Path(__file__).parent.parent
 CASES = ROOT / "tests" / "cases"
 TINY_SURROGATE = {
+    "network": "lstm",
     "speeds_kmh": [80, 90, 100],
     "cars": [2, 3],
     "wheelbases_m": [2.3, 2.5],

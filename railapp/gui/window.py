@@ -26,6 +26,7 @@ from railapp.gui.pages.code_check import CodeCheckPage
 from railapp.gui.pages.crash import CrashPage
 from railapp.gui.pages.crossing import CrossingPage
 from railapp.gui.pages.page import Page
+from railapp.gui.pages.records import RecordsPage
 from railapp.gui.pages.report import ReportPage
 from railapp.gui.pages.sensors import SensorsPage
 from railapp.gui.pages.start import StartPage
@@ -44,7 +45,7 @@ _NAME = Qt.ItemDataRole.UserRole
 _SIZE = QSize(1400, 860)
 _RAIL = {
     "": ["start"],
-    "MODEL": ["bridge", "track", "trains", "sensors"],
+    "MODEL": ["bridge", "track", "trains", "sensors", "records"],
     "ANALYSES": list(ANALYSES),
     "OUTPUT": ["report"],
 }
@@ -54,6 +55,7 @@ _PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without
     "track": TrackPage,
     "trains": TrainsPage,
     "sensors": SensorsPage,
+    "records": RecordsPage,
     "crossing": CrossingPage,
     "crash": CrashPage,
     "code_check": CodeCheckPage,
@@ -72,6 +74,9 @@ _ICONS = {
     "surrogate": "brain",
     "crash": "arrow-collapse-right",
     "collision": "arrow-collapse-horizontal",
+    "records": "database-outline",
+    "monitoring": "heart-pulse",
+    "comparison": "compare-horizontal",
     "report": "file-document-outline",
 }
 
@@ -134,6 +139,10 @@ class MainWindow(QMainWindow):
     def go_to(self, name: str) -> None:
         self.rail.setCurrentItem(self._items[name])
 
+    def import_record(self, path: Path | None = None) -> None:
+        self.go_to("records")
+        self.page("records").import_file(path)
+
     def _add_menus(self) -> None:
         def add(menu: QMenu, text: str, act: Callable[[], object], *keys: str | QKeySequence.StandardKey) -> QAction:
             action = menu.addAction(text)
@@ -147,6 +156,7 @@ class MainWindow(QMainWindow):
         add(menu, "&Save", files.save, _Key.Save)
         add(menu, "Save &As…", files.save_as, "Ctrl+Shift+S")
         menu.addSeparator()
+        add(menu, "Import &record…", self.import_record, "Ctrl+I")
         add(menu, "Import trained &model…", files.import_model)
         add(menu, "Export &trained model…", files.export_model)
         add(menu, "Export st&udy…", files.export_study)

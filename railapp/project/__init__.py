@@ -62,9 +62,10 @@ class Project(Spec):
         model = other.model_only()
         theirs, own = model.study.inputs("surrogate"), {train.name.casefold() for train in self.study.trains}
         trains = tuple(train for train in theirs["trains"] if train.name.casefold() not in own)
-        study = self.study.changed(surrogate=theirs["settings"], trains=self.study.trains + trains)
+        records = theirs.get("measurements", {}) | self.study.records
+        study = self.study.changed(surrogate=theirs["settings"], trains=self.study.trains + trains, records=records)
         ours = study.inputs("surrogate")
-        if differing := [name for name in ours if ours[name] != theirs[name]]:
+        if differing := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
             raise InputError(f"its surrogate was trained on another {' and '.join(differing)} than this project's")
         return self.with_study(study).with_result("surrogate", model.results["surrogate"])
 

@@ -8,11 +8,13 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from railapp import __version__
-from railapp.analyses import code_check, crash, crossing, prediction, surrogate, tuning
+from railapp.analyses import code_check, comparison, crash, crossing, monitoring, prediction, surrogate, tuning
 from railapp.analyses.code_check import CodeCheckSettings
+from railapp.analyses.comparison import ComparisonSettings
 from railapp.analyses.crash import CrashSettings, collision
 from railapp.analyses.crash.collision import CollisionSettings
 from railapp.analyses.crossing import CrossingSettings
+from railapp.analyses.monitoring import MonitoringSettings
 from railapp.analyses.prediction import PredictionSettings
 from railapp.analyses.surrogate import SurrogateSettings
 from railapp.analyses.tuning import TuningSettings
@@ -21,6 +23,7 @@ from railapp.model import Bridge, Sensor, Track, Train, library
 from railapp.model.fields import Spec, Text, about, fingerprint, plain
 from railapp.results import Progress, Result, Table
 from railapp.study import bridge_tables
+from railapp.study.records import named
 
 MAX_SENSORS = 500
 
@@ -34,6 +37,7 @@ class Analysis:
     reads: tuple[str, ...]  # the inputs it is given besides its settings; see `Study.inputs`
     needs: tuple[str, ...] = ()  # the earlier analyses whose results it is given
     loads: tuple[str, ...] = ()  # large libraries that the window maps ahead of the import
+    optional: tuple[str, ...] = ()  # inputs that it is given where the study has them
 
 
 _MODEL = ("bridge", "track", "profile")
@@ -62,9 +66,10 @@ ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of 
     "surrogate": Analysis(
         "Surrogate",
         "Train",
-        "An LSTM learns the response from simulated passages.",
+        "A network learns the response from simulated or measured passages.",
         surrogate.run,
-        (*_MODEL, "trains"),
+        ("track", "profile", "trains"),
+        optional=("bridge", "measurements"),
         loads=("torch",),
     ),
     "prediction": Analysis(
@@ -72,8 +77,27 @@ ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of 
         "Predict",
         "The surrogate predicts a new train and speed.",
         prediction.run,
-        (*_MODEL, "train"),
+        ("track", "profile", "train"),
+        optional=("bridge", "channel_sensors"),
         needs=("surrogate",),
+        loads=("torch",),
+    ),
+    "monitoring": Analysis(
+        "Monitoring",
+        "Monitor",
+        "New passages are compared with the surrogate, to flag a loss of stiffness.",
+        monitoring.run,
+        ("track", "profile", "trains"),
+        optional=("bridge", "measurements"),
+        needs=("surrogate",),
+        loads=("torch",),
+    ),
+    "comparison": Analysis(
+        "Comparison",
+        "Compare",
+        "An analysis runs for several variants of its settings.",
+        comparison.run,
+        ("compared",),
         loads=("torch",),
     ),
     "crash": Analysis(
@@ -117,6 +141,8 @@ class Study(Spec):
     tuning: Annotated[TuningSettings | None, about("Tuning")] = None
     surrogate: Annotated[SurrogateSettings | None, about("Surrogate")] = None
     prediction: Annotated[PredictionSettings | None, about("Prediction")] = None
+    monitoring: Annotated[MonitoringSettings | None, about("Monitoring")] = None
+    comparison: Annotated[ComparisonSettings | None, about("Comparison")] = None
     crash: Annotated[CrashSettings | None, about("Crash")] = None
     collision: Annotated[CollisionSettings | None, about("Collision")] = None
     records: dict[str, Table] = {}  # imported data, by the name that settings refer to
@@ -160,12 +186,20 @@ class Study(Spec):
             "track_type": lambda: self.track.type,
             "train": lambda: self.train(settings.train),
             "trains": lambda: tuple(map(self.train, library.expanded(settings.trains))),
+            "measurements": lambda: named(settings, self.records),
+            "channel_sensors": lambda: self.sensors if self.surrogate and self.surrogate.records else (),
+            "compared": lambda: self.changed(**{settings.analysis: getattr(self, settings.analysis) or {}}).inputs(
+                settings.analysis
+            ),
         }
         found = {"settings": settings} | bridge_tables.named(analysis, settings, self.records)
         for name in ANALYSES[analysis].reads:
             found[name] = derived[name]() if name in derived else getattr(self, name)
             if found[name] is None and name not in derived:
                 raise InputError(f"the study has no [{name}] section")
+        for name in ANALYSES[analysis].optional:
+            if value := derived[name]() if name in derived else getattr(self, name):
+                found[name] = value
         return found
 
     def fingerprint(self, analysis: str) -> str:

@@ -16,6 +16,7 @@ from railapp.readers.profiles import profile_in
 from railapp.readers.table import TABLE_SUFFIXES, read_table
 from railapp.study import ANALYSES, Study, bridge_tables
 from railapp.study.impacts import export_runs, import_runs
+from railapp.study.records import export_records, import_records
 from railapp.units import heading
 
 MAX_BYTES = 20_000_000
@@ -41,6 +42,7 @@ def load_study(path: Path | str) -> Study:
             raise InputError("records: unknown key")
         _import_trains(data, path.parent)
         _import_profile(data, path.parent)
+        import_records(data, path.parent)
         import_runs(data, path.parent)
         bridge_tables.read(data, path.parent)
         return Study.parse(data)
@@ -118,5 +120,6 @@ def save_study(study: Study, path: Path | str) -> None:
                 )
         export_runs(data, study.records, path)
         bridge_tables.write(data, study.records, path)
+        export_records(data, study.records, path)
         with replacing(path) as file:
             tomli_w.dump(data, file)

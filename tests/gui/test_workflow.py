@@ -31,6 +31,7 @@ def test_the_main_job_from_an_empty_window(user, tmp_path):
 
     page, losses = user.page("surrogate"), []
     user.window.workbench.live.connect(lambda _, result: losses.append(result.tables["loss"]["training"].values[-1]))
+    page.form.entry("network").setCurrentText("lstm")
     user.type(page.form, speeds_kmh="80; 100", cars="2; 3", layers="1", units="16", epochs="12")
     user.click(page.run_button)
     user.settle()
