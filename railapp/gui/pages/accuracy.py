@@ -1,0 +1,122 @@
+"""The accuracy workspace, whose classes follow each run that is added and each change of the conditions."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import numpy as np
+from PySide6.QtWidgets import QApplication, QWidget
+
+from railapp.errors import InputError
+from railapp.gui import dialogs
+from railapp.gui.files import Files
+from railapp.gui.pages.workspace import Workspace
+from railapp.gui.tables import TableView
+from railapp.gui.widgets import boxed, button, column, label, row
+from railapp.gui.workbench import Workbench
+from railapp.readers.table import Sheet
+from railapp.readers.weights import runs_in
+from railapp.results import Column, Table
+from railapp.study.tables import TABLE_KEYS, free_name
+from railapp.units import heading
+
+
+class ImportingWorkspace(Workspace):
+    """A workspace with settings that name imported tables."""
+
+    def add_controls(self, controls: QWidget) -> None:
+        side = self.form.parentWidget()
+        assert side is not None
+        side.layout().insertWidget(1, controls)  # type: ignore[union-attr]
+
+    def keep(self, key: str, table: Table) -> None:
+        """Put `table` in the place of the one that `key` names, as one step to undo."""
+        study = self.document.study
+        settings = getattr(study, self.name) or self._starter
+        records = {name: old for name, old in study.records.items() if name != getattr(settings, key)}
+        name = free_name(table.title, records)
+        self.document.edit(records=records | {name: table}, **{self.name: self.with_table(settings, key, name)})
+
+    def with_table(self, settings: object, key: str, name: str) -> object:
+        return settings.changed(**{key: name})  # type: ignore[attr-defined]
+
+    def import_into(self, key: str, source: Path | str, done: Callable[[Table], object] | None = None) -> None:
+        name, meaning = source.name if isinstance(source, Path) else "Pasted table", TABLE_KEYS[self.name, key]
+
+        def read(sheet: Sheet) -> Table:
+            return meaning(sheet, name)
+
+        self.bench.import_table(source, read, done or (lambda table: self.keep(key, table)))
+
+    def choose(self, key: str, title: str) -> None:
+        if path := dialogs.file_to_open(self, title, dialogs.TABLES):
+            self.import_into(key, path)
+
+
+class AccuracyPage(ImportingWorkspace):
+    hidden = ("file",)
+
+    def __init__(self, bench: Workbench, files: Files) -> None:
+        classes = TableView()
+        super().__init__(bench, files, "accuracy", classes)
+        self.classes, self._source, self._tried = classes, label(), ""
+        self.import_button = button("Import runs…", lambda: self.choose("file", "Import runs"))
+        self.paste_button = button(
+            "Paste more runs", self.paste, tip="Add the rows on the clipboard: criterion, static, measured"
+        )
+        self.add_controls(boxed(column(row(self.import_button, self.paste_button), self._source)))
+        self.document.changed.connect(self._follow)
+        bench.jobs.changed.connect(self._follow)
+
+    @property
+    def _runs(self) -> Table | None:
+        study = self.document.study
+        return study.records.get(study.accuracy.file or "") if study.accuracy else None
+
+    def import_file(self, path: Path) -> None:
+        self.import_into("file", path)
+
+    def with_table(self, settings: object, key: str, name: str) -> object:
+        return settings.changed(file=name, excluded_runs=())  # type: ignore[attr-defined]
+
+    def paste(self) -> None:
+        text, old = QApplication.clipboard().text(), self._runs
+        if "criteri" not in text.casefold():
+            names = [heading(c.name, c.unit) for c in old.columns] if old else ["criterion", "static", "measured"]
+            text = next((mark for mark in "\t;," if mark in text), " ").join(names) + "\n" + text
+        if old is None:
+            return self.import_into("file", text)
+
+        def extended(sheet: Sheet) -> Table:
+            new = runs_in(sheet, old.title)
+            if new["static"].unit != old["static"].unit:
+                raise InputError(f"give the weights in the unit of the table ({old['static'].unit or 'none'})")
+            weights = (Column.of(c.name, c.unit, np.r_[c.values, new[c.name].values]) for c in old.columns[1:])
+            criteria = Column.text("criterion", old["criterion"].texts + new["criterion"].texts)
+            return old.model_copy(update={"columns": (criteria, *weights)})
+
+        def done(table: Table) -> None:
+            if (study := self.document.study).accuracy and study.accuracy.file:
+                self.document.edit(records=study.records | {study.accuracy.file: table})
+
+        self.bench.import_table(text, extended, done)
+
+    def _follow(self) -> None:
+        """Assess each state of the inputs once, so that an error is not shown again and again."""
+        if self._runs is None or self.bench.jobs.job or self.document.problems or not self.isVisible():
+            return
+        if self.document.project.state("accuracy") == "current":
+            self._tried = ""
+        elif (inputs := self.document.study.fingerprint("accuracy")) != self._tried:
+            self._tried = inputs
+            self.bench.run("accuracy")
+
+    def refresh(self) -> None:
+        super().refresh()
+        runs, result = self._runs, self.view.result
+        advice = "Import or paste a table with the columns criterion, static and measured."
+        self._source.setText(f"{runs.title}: {len(runs)} runs" if runs else "No runs yet.")
+        if runs is None:
+            self.view.empty.setText(advice)
+        table = result and (result.tables.get("classes") or result.tables.get("oiml"))
+        self.classes.show_table(table)
+        self.classes.setFixedHeight((len(table or ()) + 1) * self.classes.verticalHeader().defaultSectionSize() + 10)
