@@ -76,3 +76,12 @@ def reference_in(sheet: Sheet, name: str) -> Table:
             raise InputError(f"line {row.line}: the passage at {at:g} s is both {first[at]} and {use}")
     columns = Column.of("time", "s", time), Column.text("use", uses), Column.of("load", "kN", loads)
     return Table(title=name, columns=columns, printed=False)
+
+
+def record_in(sheet: Sheet, name: str) -> Table:
+    time = sheet.require({"time", "t"}, "time [s]")
+    columns = [Column.of("time", "s", sheet.measured(time, "s"))]
+    for index, (channel, unit) in enumerate(sheet.headings):
+        if index != time and channel:
+            columns.append(Column.of(channel, units.recognise(unit) or unit, sheet.numbers(index, blank=np.nan)))
+    return Table(title=name, columns=tuple(columns), printed=False)

@@ -9,12 +9,13 @@ from typing import Any
 from railapp.errors import InputError, located
 from railapp.paths import replacing
 from railapp.readers.table import Sheet, read_table
-from railapp.readers.weights import reference_in, runs_in
+from railapp.readers.weights import record_in, reference_in, runs_in
 from railapp.results import Table
 from railapp.units import heading
 
 TABLE_KEYS: dict[tuple[str, str], Callable[[Sheet, str], Table]] = {
     ("accuracy", "file"): runs_in,
+    ("weighing", "record"): record_in,
     ("weighing", "reference"): reference_in,
 }
 _ROWS_AT_ONCE = 50_000

@@ -1,7 +1,7 @@
 """The accuracy workspace, whose classes follow each run that is added and each change of the conditions."""
 
-from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from PySide6.QtWidgets import QApplication, QWidget
@@ -36,16 +36,16 @@ class ImportingWorkspace(Workspace):
         name = free_name(table.title, records)
         self.document.edit(records=records | {name: table}, **{self.name: self.with_table(settings, key, name)})
 
-    def with_table(self, settings: object, key: str, name: str) -> object:
-        return settings.changed(**{key: name})  # type: ignore[attr-defined]
+    def with_table(self, settings: Any, key: str, name: str) -> object:
+        raise NotImplementedError
 
-    def import_into(self, key: str, source: Path | str, done: Callable[[Table], object] | None = None) -> None:
+    def import_into(self, key: str, source: Path | str) -> None:
         name, meaning = source.name if isinstance(source, Path) else "Pasted table", TABLE_KEYS[self.name, key]
 
         def read(sheet: Sheet) -> Table:
             return meaning(sheet, name)
 
-        self.bench.import_table(source, read, done or (lambda table: self.keep(key, table)))
+        self.bench.import_table(source, read, lambda table: self.keep(key, table))
 
     def choose(self, key: str, title: str) -> None:
         if path := dialogs.file_to_open(self, title, dialogs.TABLES):
@@ -75,8 +75,8 @@ class AccuracyPage(ImportingWorkspace):
     def import_file(self, path: Path) -> None:
         self.import_into("file", path)
 
-    def with_table(self, settings: object, key: str, name: str) -> object:
-        return settings.changed(file=name, excluded_runs=())  # type: ignore[attr-defined]
+    def with_table(self, settings: Any, key: str, name: str) -> object:
+        return settings.changed(file=name, excluded_runs=())
 
     def paste(self) -> None:
         text, old = QApplication.clipboard().text(), self._runs

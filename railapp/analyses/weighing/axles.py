@@ -1,0 +1,222 @@
+"""From the pulses of the deck gauges to passages: direction, speed, axles and vehicles."""
+
+from collections import Counter
+from dataclasses import dataclass
+from typing import NamedTuple
+
+import numpy as np
+from numpy.polynomial import legendre
+from scipy import ndimage, signal
+
+from railapp.analyses.weighing import formation
+from railapp.analyses.weighing.settings import WeighingSettings
+from railapp.analyses.weighing.signals import Event
+
+NO_SPEED = "no speed: it needs two deck gauges further apart than a pulse is wide, or the known axle spacings"
+_TOP_TO_HALF = 1.394  # a bell's width at half its height over its width at 70 %
+_MISPLACED_M = 0.5
+
+
+@dataclass(frozen=True)
+class Travel:
+    """How far the first axle has come in its direction of travel, against the time in the event."""
+
+    time: np.ndarray
+    distance: np.ndarray
+
+    def at(self, time: np.ndarray) -> np.ndarray:
+        return np.interp(time, self.time, self.distance)
+
+    def when(self, distance: np.ndarray) -> np.ndarray:
+        return np.interp(distance, self.distance, self.time)
+
+    def speed(self, time: np.ndarray) -> np.ndarray:
+        return (self.at(time + 0.05) - self.at(time - 0.05)) / 0.1
+
+
+@dataclass(frozen=True)
+class Passage:
+    """A truck or a train. An axle is at direction * (travel - behind) on the bridge."""
+
+    times: np.ndarray  # [axle]: at the first deck gauge listed, from the start of the event
+    heights: np.ndarray  # [axle]: of its pulse, averaged over the deck gauges
+    behind: np.ndarray  # [axle]; not a number where there is no speed
+    travel: Travel | None = None
+    direction: int = 0  # 1 towards larger positions
+    bogies: bool = False  # a pulse is a bogie or an axle group
+    vehicles: tuple[tuple[slice, bool], ...] = ()  # see `formation.wagons`
+    problem: str = ""  # why it cannot be weighed
+    remark: str = ""
+
+
+class _Pulses(NamedTuple):
+    times: np.ndarray
+    widths: np.ndarray  # in s, at half height
+    smooth: np.ndarray
+
+
+def _upright(channel: np.ndarray) -> np.ndarray:
+    return channel if channel.max() >= -channel.min() else -channel
+
+
+def _pulse_samples(channel: np.ndarray, rate: float) -> float:
+    light = ndimage.gaussian_filter1d(channel, max(0.003 * rate, 0.7))
+    peaks, _ = signal.find_peaks(light, height=0.4 * light.max(), prominence=0.3 * light.max())
+    return _TOP_TO_HALF * float(np.median(signal.peak_widths(light, peaks, 0.3)[0])) if peaks.size else 4.0
+
+
+def _pulses(channel: np.ndarray, noise: float, width: float, rate: float) -> _Pulses:
+    """Peaks that stand clear of the noise and of the slow swell that the whole span adds."""
+    sigma = max(width / 5, 0.7)
+    smooth = ndimage.gaussian_filter1d(channel, sigma)
+    clear = smooth - ndimage.grey_opening(np.maximum(smooth, 0), int(7 * width) | 1)
+    noise, top = noise / np.sqrt(3.5 * sigma), clear.max()
+    peaks, _ = signal.find_peaks(clear, height=max(8 * noise, 0.1 * top), prominence=max(5 * noise, 0.04 * top))
+    left, middle, right = clear[peaks - 1], clear[peaks], clear[peaks + 1]
+    times = peaks + 0.5 * (left - right) / np.minimum(left - 2 * middle + right, -1e-12)
+    widths = np.sqrt(
+        np.maximum((_TOP_TO_HALF * signal.peak_widths(clear, peaks, 0.3)[0]) ** 2 - (2.35 * sigma) ** 2, 1)
+    )
+    return _Pulses(times / rate, widths / rate, smooth)
+
+
+def _paired(master: np.ndarray, other: np.ndarray, width: float) -> np.ndarray:
+    """The master's pulses at another gauge that has missed some; those are filled in from their neighbours."""
+    best = np.zeros(0, int), np.zeros(0)
+    for delay in np.subtract.outer(other[[0, -1]], master[[0, min(1, len(master) - 1), -2 % len(master), -1]]).ravel():
+        delays = other[np.abs(other - (master + delay)[:, None]).argmin(1)] - master
+        matched = np.flatnonzero(np.abs(delays - delay) < 0.5 * width + 0.05 * abs(delay))
+        best = max(best, (matched, delays[matched]), key=lambda pairs: len(pairs[0]))
+    return master + np.interp(master, master[best[0]], best[1])
+
+
+def _travel(times: np.ndarray, reached: np.ndarray, spaced: bool) -> tuple[Travel, float]:
+    """A smooth curve on which axle i has `reached[g, i]` at `times[g, i]`, and its largest miss in m.
+
+    Unless the axles are `spaced` already, each has an unknown distance behind the first, which drops out.
+    """
+    middle, half = (times.max() + times.min()) / 2, np.ptp(times) / 2
+    degree = min(2 + int(half / 2.5), 16) if times.size > 5 else 1
+    basis = legendre.legvander((times - middle) / half, degree)[..., 1:]
+    over = (0, 1) if spaced else 0
+    rows, known = (basis - basis.mean(over)).reshape(-1, degree), (reached - reached.mean(over)).ravel()
+    ridge = np.diag([0, *[0.05 / (0.2 * half**2)] * (degree - 1)])  # 5 cm of timing against 0.5 m/s2
+    terms = np.r_[0, np.linalg.lstsq(np.vstack([rows, ridge]), np.r_[known, np.zeros(degree)])[0]]
+    grid = np.linspace(-1, 1, 200)
+    distance, ends = legendre.legval(grid, terms), legendre.legval(grid[[0, -1]], legendre.legder(terms))
+    travel = Travel(
+        middle + half * np.r_[-1e4, grid, 1e4],
+        np.r_[distance[0] - 9999 * ends[0], distance, distance[-1] + 9999 * ends[1]],
+    )
+    shift = (reached[:, 0] - travel.at(times[:, 0])).mean() if not spaced else (reached - travel.at(times)).mean()
+    return Travel(travel.time, travel.distance + shift), float(np.abs(rows @ terms[1:] - known).max())
+
+
+def find_passages(event: Event, settings: WeighingSettings) -> list[Passage]:
+    deck = settings.having("deck")
+    channels = [_upright(event.strain[index]) for index in deck]
+    width = float(np.median([_pulse_samples(channel, event.rate) for channel in channels]))
+    found = [_pulses(c, event.noise[index], width, event.rate) for c, index in zip(channels, deck, strict=True)]
+    votes = Counter(len(pulses.times) for pulses in found if len(pulses.times))
+    if not votes:
+        return []
+    count = max(votes, key=lambda count: (votes[count], count))
+    places = np.array([settings.gauges[index].position_m for index in deck])
+    used = [index for index, pulses in enumerate(found) if len(pulses.times) == count]
+    rows, remark = [found[index].times for index in used], ""
+    widths = np.mean([found[index].widths for index in used], axis=0)
+    others = [index for index, pulses in enumerate(found) if len(pulses.times) and places[index] not in places[used]]
+    if others and not np.ptp(places[used]):
+        other = max(others, key=lambda index: abs(places[index] - places[used[0]]))
+        rows.append(_paired(rows[0], found[other].times, width / event.rate))
+        used, remark = [*used, other], "the deck gauges count different axles"
+    times, finder = np.array(rows), _Finder(event, settings, places, [pulses.smooth for pulses in found], remark)
+    delays = times[places[used].argmax()] - times[places[used].argmin()]
+    if np.median(np.abs(delays)) < np.median(widths):  # such pulses overlap, and their delay is not the travel time
+        return [finder.from_spacings(times, places[used], widths, 1 if delays.mean() >= 0 else -1)]
+    if (np.sign(delays) != np.sign(delays[0])).any():
+        return [finder.lost(times[0], "vehicles cross in both directions at once")]
+    speeds = np.ptp(places[used]) / np.abs(delays)
+    gaps = np.diff(times.mean(0)) * np.minimum(speeds[1:], speeds[:-1])
+    apart = gaps > settings.parting_m
+    if not settings.rail:
+        apart |= (gaps > 3) & (np.abs(np.diff(speeds)) > 0.04 * speeds[1:])
+    return [
+        finder.from_gauges(times[:, own], places[used], widths[own], int(np.sign(delays[0])))
+        for own in np.split(np.arange(count), np.flatnonzero(apart) + 1)
+    ]
+
+
+@dataclass(frozen=True)
+class _Finder:
+    event: Event
+    settings: WeighingSettings
+    places: np.ndarray  # of all deck gauges
+    smooth: list[np.ndarray]
+    remark: str
+
+    def lost(self, times: np.ndarray, problem: str) -> Passage:
+        unknown = np.full(len(times), np.nan)
+        return Passage(times, unknown, unknown, vehicles=((slice(0, len(times)), False),), problem=problem)
+
+    def from_gauges(self, times: np.ndarray, places: np.ndarray, widths: np.ndarray, direction: int) -> Passage:
+        reached = np.broadcast_to(direction * places[:, None], times.shape)
+        travel, miss = _travel(times, reached, spaced=False)
+        if miss > _MISPLACED_M or (np.diff(travel.distance) <= 0).any():
+            return self.lost(times[0], "the deck gauges see different motions: two vehicles, or a wrong gauge position")
+        behind = (travel.at(times) - reached).mean(0)
+        width = np.quantile(widths * travel.speed(times[0]), 0.75)
+        return self._passage(travel, behind, direction, bool(width > (1.9 if self.settings.rail else 1.3)), self.remark)
+
+    def from_spacings(self, times: np.ndarray, places: np.ndarray, widths: np.ndarray, direction: int) -> Passage:
+        """The pulses must match the known axles, or their bogies, from either end."""
+        known = np.cumsum([0, *self.settings.known_spacings_m])
+        centres = np.array([known[own].mean() for own in formation.groups(known, formation.BOGIE_M)])
+        count, fits = times.shape[1], []
+        marks = known if count == len(known) else centres
+        if count == len(marks) > 1:
+            for behind in (marks - marks[0], marks[-1] - marks[::-1]):
+                travel, miss = _travel(times.mean(0)[None], (behind + direction * places.mean())[None], spaced=True)
+                fits.append((miss, travel, behind))
+        if not fits:
+            return self.lost(times[0], NO_SPEED)
+        miss, travel, behind = min(fits, key=lambda fit: fit[0])
+        if miss > _MISPLACED_M + 0.01 * behind[-1] or (np.diff(travel.distance) <= 0).any():
+            return self.lost(times[0], "no speed: the pulses do not match the known axle spacings")
+        return self._passage(travel, behind, direction, marks is centres, "speed from the known spacings")
+
+    def _passage(self, travel: Travel, behind: np.ndarray, direction: int, bogies: bool, remark: str) -> Passage:
+        """Apply the user's corrections, and part the axles into vehicles."""
+        settings, first, problem = self.settings, direction * self.places[0], ""
+        added, removed = (
+            travel.at(np.array(times) - self.event.start_s) - first
+            for times in (settings.added_axles_s, settings.removed_axles_s)
+        )
+        before = behind
+        for place in removed:
+            if len(behind) > 1 and np.abs(behind - place).min() < _MISPLACED_M:
+                behind = np.delete(behind, np.abs(behind - place).argmin())
+        for place in added[
+            (added > before[0] - settings.parting_m / 2) & (added < before[-1] + settings.parting_m / 2)
+        ]:
+            if np.abs(behind - place).min() > 0.2:
+                behind = np.sort(np.r_[behind, place])
+        if behind is not before:
+            remark = "axles corrected by the user"
+        travel, behind = Travel(travel.time, travel.distance - behind[0]), behind - behind[0]
+        times = travel.when(behind + direction * self.places[:, None])
+        samples = np.arange(len(self.smooth[0])) / self.event.rate
+        heights = np.mean(
+            [np.interp(at, samples, smooth) for at, smooth in zip(times, self.smooth, strict=True)], axis=0
+        )
+        ends = direction * (settings.span_start_m + np.array([0, settings.span_m]))
+        entry, leave = travel.when(np.array([ends.min(), ends.max() + behind[-1]]))
+        if not settings.rail and behind[-1] > settings.longest_truck_m:
+            problem = "longer than the longest truck: it may be two"
+        elif len(behind) < 2:
+            problem = "a lone pulse is no vehicle"
+        elif entry < 0.25 or leave > samples[-1] - 0.25:
+            problem = "no quiet time before or after it: the record is cut, or it is slower than the slowest vehicle"
+        vehicles = formation.wagons(behind, bogies) if settings.rail else [(slice(0, len(behind)), True)]
+        problem = self.event.problem or problem
+        return Passage(times[0], heights, behind, travel, direction, bogies, tuple(vehicles), problem, remark)

@@ -1,0 +1,259 @@
+"""A survey as lists of vehicles and axles, histograms, influence lines and a statement of the method."""
+
+from collections import Counter
+from collections.abc import Sequence
+from itertools import groupby
+
+import numpy as np
+
+from railapp.analyses.weighing.calibration import CONFIDENCE, FEWEST_RUNS, LEAST_WARMING_C, Calibration
+from railapp.analyses.weighing.networks import FEWEST_VEHICLES
+from railapp.analyses.weighing.settings import WeighingSettings
+from railapp.analyses.weighing.survey import MATCH_S, Survey, Vehicle
+from railapp.results import Block, Column, Curve, Figure, Result, Table, Value, Verdict
+
+_PRINTED_ROWS, _BINS = 60, 24
+
+
+def _loads(vehicle: Vehicle, method: str = "dynamic") -> np.ndarray:
+    return vehicle.loads.get(method, np.full(len(vehicle.times), np.nan))
+
+
+def _axle_reach(vehicle: Vehicle) -> np.ndarray:
+    reach = np.full(len(vehicle.times), np.nan)
+    for _, axles, half in vehicle.weights:
+        if len(axles) == 1:
+            reach[axles] = half
+    return reach
+
+
+def _gross_reach(vehicle: Vehicle) -> float:
+    return vehicle.weights[0][2] if vehicle.weights and vehicle.whole else np.nan
+
+
+def overload(vehicle: Vehicle, settings: WeighingSettings) -> str:
+    """A weight over its limit is "likely" over it while its interval still reaches below. A bogie has two axles."""
+    checks = {
+        "axle": (_loads(vehicle), _axle_reach(vehicle), (settings.axle_limit_kN or np.inf) * (1 + vehicle.bogies))
+    }
+    if vehicle.whole:
+        gross = _loads(vehicle).sum(keepdims=True)
+        checks["gross"] = gross, np.array([_gross_reach(vehicle)]), settings.gross_limit_kN or np.inf
+    return "; ".join(
+        name if (loads - reach > limit).any() else f"{name} likely"
+        for name, (loads, reach, limit) in checks.items()
+        if (loads > limit).any()
+    )
+
+
+def _note(vehicle: Vehicle) -> str:
+    parted = "" if vehicle.whole or vehicle.problem else "could not be parted into wagons"
+    return "; ".join(filter(None, (vehicle.problem, "bogies, not axles" * vehicle.bogies, parted, vehicle.remark)))
+
+
+def _vehicle_table(title: str, vehicles: Sequence[Vehicle], settings: WeighingSettings, printed: bool) -> Table:
+    columns = (
+        Column.of("passage", "", [v.passage for v in vehicles]),
+        Column.of("time", "s", [v.times[0] for v in vehicles], 7),
+        Column.of("direction", "", [v.direction or np.nan for v in vehicles]),
+        Column.of("speed", "km/h", [3.6 * v.speed for v in vehicles]),
+        Column.of("axles", "", [len(v.times) for v in vehicles]),
+        Column.of("length", "m", [np.ptp(v.behind) for v in vehicles]),
+        Column.of("gross", "kN", [_loads(v).sum() for v in vehicles]),
+        Column.of("interval", "kN", [_gross_reach(v) for v in vehicles], 2),
+        Column.text("overload", [overload(v, settings) for v in vehicles]),
+        Column.text("note", [_note(v) for v in vehicles]),
+    )
+    return Table(title=title, columns=columns, printed=printed)
+
+
+def _axle_table(vehicles: list[Vehicle]) -> Table:
+    counts, unknown = [len(v.times) for v in vehicles], [np.full(len(v.times), np.nan) for v in vehicles]
+    groups = np.concatenate([np.diff(v.behind, prepend=-np.inf) for v in vehicles])
+    columns = (
+        Column.of("passage", "", np.repeat([v.passage for v in vehicles], counts)),
+        Column.of("vehicle", "", np.repeat(np.arange(len(vehicles)) + 1, counts)),
+        Column.of("time", "s", np.concatenate([v.times for v in vehicles]), 8),
+        Column.of("position", "m", np.concatenate([v.behind for v in vehicles]), 5),
+        Column.of("spacing", "m", np.where(np.isfinite(groups), groups, np.nan)),
+        Column.of("load", "kN", np.concatenate([_loads(v) for v in vehicles])),
+        Column.of("interval", "kN", np.concatenate([_axle_reach(v) for v in vehicles]), 2),
+        *(Column.of(name, "kN", np.concatenate([_loads(v, name) for v in vehicles])) for name in ("moses", "networks")),
+        Column.of(
+            "reference",
+            "kN",
+            np.concatenate([none if v.static is None else v.static for v, none in zip(vehicles, unknown, strict=True)]),
+        ),
+    )
+    return Table(title="Axles", columns=columns, printed=False)
+
+
+def _train_table(vehicles: list[Vehicle]) -> Table | None:
+    """Each passage weighed in full as an axle table, and again with every load at each end of its interval."""
+    names, positions, loads = list[str](), list[float](), list[float]()
+    for number, group in groupby(vehicles, lambda vehicle: vehicle.passage):
+        own = list(group)
+        best, reach = np.concatenate([_loads(v) for v in own]), np.concatenate([_axle_reach(v) for v in own])
+        for ending, values in (("", best), (" low", np.maximum(best - reach, 1)), (" high", best + reach)):
+            if np.isfinite(values).all():
+                names += [f"passage {number}{ending}"] * len(values)
+                positions += np.concatenate([v.behind for v in own]).round(3).tolist()
+                loads += values.round(2).tolist()
+    columns = Column.text("train", names), Column.of("position", "m", positions, 6), Column.of("load", "kN", loads)
+    return Table(title="Passages as trains", columns=columns, printed=False) if names else None
+
+
+def _histogram(key: str, title: str, loads: np.ndarray) -> Result:
+    if not loads.size:
+        return Result()
+    from matplotlib.ticker import MaxNLocator
+
+    counts, edges = np.histogram(loads, MaxNLocator(_BINS).tick_values(0.98 * loads.min(), 1.02 * loads.max()))
+    bins = Column.of("from", "kN", edges[:-1]), Column.of("to", "kN", edges[1:]), Column.of("count", "", counts)
+    steps = Column.of("load", "kN", edges.repeat(2)), Column.of("count", "", np.r_[0, counts.repeat(2), 0])
+    tables = {
+        f"histogram_{key}": Table(title=f"{title}: histogram", columns=bins, printed=False),
+        f"outline_{key}": Table(title=f"{title}: outline of the histogram", columns=steps, printed=False),
+    }
+    curves = (Curve(table=f"outline_{key}", x="load", y="count", label="Weighed"),)
+    figure = Figure(title=title, group="Loads", x_label="Load", x_unit="kN", y_label="Count", y_unit="", curves=curves)
+    return Result(tables=tables, figures=(figure,))
+
+
+def traffic_sheet(survey: Survey, settings: WeighingSettings) -> Result:
+    vehicles = survey.vehicles
+    weighed, flagged = [v for v in vehicles if v.loads], [v for v in vehicles if v.problem]
+    over = [vehicle for vehicle in weighed if overload(vehicle, settings)]
+    headlines = [
+        Value(name="passages", value=vehicles[-1].passage),
+        Value(name="vehicles", label="Vehicles found", value=len(vehicles)),
+        Value(name="vehicles_weighed", value=len(weighed)),
+    ]
+    if weighed and (settings.axle_limit_kN or settings.gross_limit_kN):
+        headlines.append(Value(name="overloaded", label="Overloaded", value=len(over)))
+    few = len(vehicles) <= _PRINTED_ROWS
+    tables = {"vehicles": _vehicle_table("Vehicles", vehicles, settings, few), "axles": _axle_table(vehicles)}
+    if over and not few:
+        heaviest = sorted(over, key=lambda vehicle: -_loads(vehicle).sum())[:_PRINTED_ROWS]
+        title = "Overloaded vehicles" + f": the heaviest {_PRINTED_ROWS}" * (len(over) > _PRINTED_ROWS)
+        tables["overloads"] = _vehicle_table(title, heaviest, settings, True)
+    if trains := _train_table(vehicles):
+        tables["trains"] = trains
+    verdicts = []
+    if flagged:
+        cause, count = Counter(vehicle.problem for vehicle in flagged).most_common(1)[0]
+        text = f"{len(flagged)} of {len(vehicles)} vehicles are flagged and have no weight. For {count}: {cause}."
+        verdicts.append(Verdict(level="warning", text=text))
+    if count := sum(vehicle.bogies for vehicle in vehicles):
+        text = f"Single axles cannot be resolved in {count} vehicles: their bogies or groups stand for axles."
+        verdicts.append(Verdict(level="warning", text=text))
+    spans = [(t.passage, t.start_s, t.step_s, len(t.strain)) for t in survey.traces]
+    arrays = {"trace_spans": Block.of(spans), "traces": Block.of(np.concatenate([t.strain for t in survey.traces]))}
+    result = Result(headlines=tuple(headlines), verdicts=tuple(verdicts), tables=tables, arrays=arrays)
+    gross = np.array([_loads(v).sum() for v in weighed if v.whole])
+    result = result.joined(_histogram("gross", "Wagon weights" if settings.rail else "Gross weights", gross))
+    for key, title, bogies in (("axle", "Axle loads", False), ("bogie", "Bogie loads", True)):
+        loads = np.concatenate([[], *(_loads(v) for v in weighed if v.bogies == bogies)])
+        result = result.joined(_histogram(key, title, loads))
+    return result
+
+
+def site_sheet(survey: Survey, settings: WeighingSettings, taught: int) -> Result:
+    gauges = (
+        Column.text("gauge", [gauge.name for gauge in settings.gauges]),
+        Column.text("role", [gauge.role for gauge in settings.gauges]),
+        Column.of("position", "m", [gauge.position_m for gauge in settings.gauges], 6),
+        *([] if settings.record or settings.rail else [Column.text("side", [g.side for g in settings.gauges])]),
+    )
+    tables, calibration = {"gauges": Table(title="Gauges", columns=gauges)}, survey.calibration
+    method = [
+        "A passage is a stretch in which a deck gauge moves. Each gauge's zero is a straight line between the quiet "
+        "ends of that stretch. The pulses of the deck gauges give the axles, and the delays between them the direction "
+        "and a smoothly varying speed. Direction 1 is towards larger positions. A vehicle that may be two, or whose "
+        "strain does not fit its axles, is flagged and given no weight."
+    ]
+    offered, verdicts = sum(one.use == "calibration" for one in survey.known), []
+    if offered > (used := calibration.runs if calibration else 0):
+        text = (
+            f"{offered - used} of {offered} calibration runs could not be used. A run needs a passage within "
+            f"{MATCH_S:g} s of its time, with the same number of axles, unflagged and alone on the span."
+        )
+        verdicts.append(Verdict(level="warning", text=text))
+    if calibration is None:
+        text = "Nothing is weighed: that needs calibration runs, in a table of reference weights."
+        return Result(verdicts=(*verdicts, Verdict(level="warning", text=text)), method=tuple(method), tables=tables)
+
+    knots = calibration.model.lines.knots
+    lines = [Column.of("position", "m", settings.span_start_m + np.linspace(0, settings.span_m, knots.shape[1]))]
+    lines += [Column.of(gauge.name, "um/m/kN", line) for gauge, line in zip(settings.gauges, knots, strict=True)]
+    tables["influence_lines"] = Table(title="Measured influence lines", columns=tuple(lines), printed=False)
+    figures = [
+        Figure(
+            title=f"Influence lines: {title}",
+            group="Influence lines",
+            x_label="Position of the axle",
+            x_unit="m",
+            y_label="Strain",
+            y_unit="um/m/kN",
+            curves=tuple(Curve(table="influence_lines", x="position", y=name, label=name) for name in names),
+        )
+        for title, roles in (("girders and cross-beams", ("girder", "cross-beam")), ("deck", ("deck",)))
+        if (names := [settings.gauges[index].name for index in settings.having(*roles)])
+    ]
+    if not calibration.reach:
+        text = f"Fewer than {FEWEST_RUNS} calibration runs give the weights no interval."
+        verdicts.append(Verdict(level="warning", text=text))
+    if settings.temperature_channel or not settings.record:
+        verdicts += _temperature_verdicts(survey, calibration)
+    mode, headlines = calibration.model.mode, [Value(name="calibration_runs", value=calibration.runs)]
+    headlines += [Value(name="first_frequency_hz", value=mode.hz)] if mode else []
+    method += [_dynamic_method(calibration), _other_methods(taught)]
+    return Result(
+        headlines=tuple(headlines),
+        verdicts=tuple(verdicts),
+        method=tuple(method),
+        tables=tables,
+        figures=tuple(figures),
+    )
+
+
+def _temperature_verdicts(survey: Survey, calibration: Calibration) -> list[Verdict]:
+    (low, high), seen = calibration.temperatures, np.array(survey.temperatures)
+    if not np.isfinite(seen).all():
+        text = f"{np.isnan(seen).sum()} passages have no temperature, and are not compensated for it."
+    elif seen.min() < low - LEAST_WARMING_C or seen.max() > high + LEAST_WARMING_C:
+        done = "extrapolated" if calibration.per_degree else "not compensated"
+        text = f"The record runs from {seen.min():.0f} to {seen.max():.0f} degrees and the calibration runs from "
+        text += f"{low:.0f} to {high:.0f}: the effect of temperature is {done}."
+    else:
+        return []
+    return [Verdict(level="warning", text=text)]
+
+
+def _dynamic_method(calibration: Calibration) -> str:
+    mode = calibration.model.mode
+    swing = f"The span rings at {mode.hz:.3g} Hz, and that mode's response is part of the fit. " if mode else ""
+    warm = f"Sensitivity changes by {100 * calibration.per_degree:.2f} % for each degree, which is removed. "
+    return (
+        f"Weights are those of the dynamic method. Influence lines are fitted to {calibration.runs} calibration runs "
+        "at once. Each axle's force is its static load plus a vibration, and each gauge has a gain for each passage; "
+        "Gaussian priors on both regularise the fit to all gauges. "
+        + (swing or "No girder gauge rings clear of its noise, so no mode of the span is fitted. ")
+        + (warm if calibration.per_degree else "Sensitivity is taken not to change with temperature. ")
+        + f"An interval is ± the figure given, at {100 * CONFIDENCE:g} %: the fit's own deviation, scaled to the "
+        "errors on each third of the calibration runs when left out."
+    )
+
+
+def _other_methods(taught: int) -> str:
+    networks = (
+        "The paper's first network has tanh layers of 10 and 5 units (the paper's text lacks its table of layers) and "
+        "gives gross weight from the peaks, speed, summed spacings and summed deck peaks. A linear (2n−1)-10-5-n "
+        f"network for each axle count shares it out. They learnt from {taught} vehicles of the neighbouring system."
+        if taught
+        else f"The paper's networks are left out: they need {FEWEST_VEHICLES} vehicles weighed by a system nearby."
+    )
+    return (
+        "For comparison, Moses's method fits constant loads to the girder and cross-beam gauges with measured "
+        f"influence lines. {networks} Neither compensates for temperature."
+    )

@@ -1,0 +1,221 @@
+"""A whole record, one event at a time: calibrate on the known runs, then weigh every vehicle."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from railapp.analyses.weighing import fatigue
+from railapp.analyses.weighing.axles import Passage, find_passages
+from railapp.analyses.weighing.calibration import Calibration, Run, calibrate, criteria
+from railapp.analyses.weighing.scene import Scene, least_squares
+from railapp.analyses.weighing.settings import WeighingSettings
+from railapp.analyses.weighing.signals import Event, Record, find_events, read_event
+from railapp.errors import InputError
+from railapp.results import Progress, Table
+
+METHODS = {"dynamic": "Dynamic (default)", "moses": "Moses", "networks": "The paper's networks"}
+MATCH_S = 10.0  # a reference time is at most this far from its passage
+MISFIT = "the strain does not fit these axles: another vehicle on the span, a missed axle or a faulty gauge"
+_WORST_MISFIT, _WORST_IMBALANCE = 3.0, 12.0
+_TRACE_HZ, _MOST_TRACE_SAMPLES = 250, 4_000_000
+
+
+class Known(NamedTuple):
+    time_s: float
+    use: str
+    loads: np.ndarray
+
+
+@dataclass(slots=True)
+class Vehicle:
+    """A truck or a wagon. Loads are in kN."""
+
+    passage: int  # counted from 1
+    times: np.ndarray  # of its axles at the first deck gauge listed, in the record's time
+    behind: np.ndarray  # the first axle of the passage
+    heights: np.ndarray
+    speed: float
+    direction: int
+    bogies: bool
+    whole: bool  # otherwise axles that could not be parted into wagons
+    problem: str
+    remark: str
+    use: str = ""
+    static: np.ndarray | None = None
+    loads: dict[str, np.ndarray] = field(default_factory=dict)  # by method; empty where it is not weighed
+    weights: list[tuple[str, np.ndarray, float]] = field(default_factory=list)  # criterion, axles, half interval
+    features: np.ndarray = field(default_factory=lambda: np.zeros(0))  # for the paper's first network
+
+
+class Trace(NamedTuple):
+    """The first deck gauge during a passage."""
+
+    passage: int
+    start_s: float
+    step_s: float
+    strain: np.ndarray
+
+
+@dataclass
+class Survey:
+    duration_s: float
+    known: list[Known]
+    calibration: Calibration | None = None
+    vehicles: list[Vehicle] = field(default_factory=list)
+    counted: dict[float, bool] = field(default_factory=dict)  # whether a known passage had its number of axles
+    traces: list[Trace] = field(default_factory=list)
+    reversals: list[np.ndarray] = field(default_factory=list)  # of strain at the fatigue gauge
+    temperatures: list[float] = field(default_factory=list)
+
+
+def _known(reference: Table | None) -> list[Known]:
+    if reference is None:
+        return []
+    time, use, load = (reference[name].values for name in ("time", "use", "load"))
+    order = np.argsort(time, kind="stable")
+    passages = np.split(order, np.flatnonzero(np.diff(time[order])) + 1)
+    return [Known(float(time[rows[0]]), use[rows[0]], load[rows]) for rows in passages]
+
+
+def _nearest(spans: np.ndarray, time: float) -> tuple[float, int]:
+    distances = np.maximum(np.maximum(spans[:, 0] - time, time - spans[:, 1]), 0)
+    return float(distances.min()), int(distances.argmin())
+
+
+def _matched(event: Event, passages: list[Passage], known: list[Known]) -> dict[int, tuple[Known, np.ndarray | None]]:
+    """Each passage's nearest reference, with a load for each of its pulses if their numbers agree."""
+    found: dict[int, tuple[Known, np.ndarray | None]] = {}
+    spans = event.start_s + np.array([passage.times[[0, -1]] for passage in passages])
+    for one in sorted(known if passages else [], key=lambda one: _nearest(spans, one.time_s)):
+        distance, index = _nearest(spans, one.time_s)
+        count, loads = len(passages[index].times), one.loads
+        if passages[index].bogies and len(loads) == 2 * count:
+            loads = loads.reshape(-1, 2).sum(1)
+        if distance <= MATCH_S:
+            found.setdefault(index, (one, loads if len(loads) == count else None))
+    return found
+
+
+def _calibration_run(event: Event, known: list[Known], settings: WeighingSettings) -> Run | None:
+    passages = find_passages(event, settings)
+    matched = _matched(event, passages, known)
+    loads = [own for _, (one, own) in sorted(matched.items()) if one.use == "calibration" and own is not None]
+    if not passages or len(loads) < len(passages) or any(passage.problem for passage in passages):
+        return None
+    return Run(Scene(event, passages, settings), np.concatenate(loads))
+
+
+def survey_record(
+    record: Record,
+    reference: Table | None,
+    settings: WeighingSettings,
+    progress: Progress,
+    on_event: Callable[[Survey], None] | None = None,
+) -> Survey:
+    """Only one event is in memory at a time. `on_event` sees the survey as it grows."""
+    survey = Survey(len(record) / record.rate, _known(reference))
+    events = find_events(record, settings, progress.part(0, 0.05))
+    if not events:
+        raise InputError("the deck gauges show no passage in the record")
+    spans = np.array([[record.time_at(own.start), record.time_at(own.stop - 1)] for own in events])
+    known: dict[int, list[Known]] = {}
+    for one in survey.known:
+        known.setdefault(_nearest(spans, one.time_s)[1], []).append(one)
+
+    runs = []
+    for index, own in known.items():
+        progress.step(0.05, "Calibrating")
+        if any(one.use == "calibration" for one in own):
+            runs.append(_calibration_run(read_event(record, events[index]), own, settings))
+    if usable := [run for run in runs if run]:
+        survey.calibration = calibrate(usable, settings, progress.part(0.05, 0.2))
+
+    traced, names = 0, [gauge.name.casefold() for gauge in settings.gauges]
+    for index, samples in enumerate(events):
+        progress.step(0.2 + 0.8 * index / len(events), "Weighing")
+        event = read_event(record, samples)
+        if settings.fatigue_gauge:
+            gauge = names.index(settings.fatigue_gauge.casefold())
+            survey.reversals.append(fatigue.reversals(event.strain[gauge], event.noise[gauge], event.rate))
+        if not (passages := find_passages(event, settings)):
+            continue
+        first = survey.vehicles[-1].passage + 1 if survey.vehicles else 1
+        vehicles = _listed(event, passages, first, _matched(event, passages, known.get(index, [])), survey)
+        if survey.calibration and all(passage.travel for passage in passages):
+            _weigh(Scene(event, passages, settings), vehicles, survey.calibration, settings, progress)
+        elif not all(passage.travel for passage in passages):
+            for vehicle in vehicles:
+                vehicle.problem = vehicle.problem or "it shares the span with a vehicle whose speed is not known"
+        survey.vehicles += vehicles
+        survey.temperatures.append(event.temperature)
+        for number, passage in enumerate(passages, start=first):
+            if traced < _MOST_TRACE_SAMPLES or passage.problem:
+                survey.traces.append(_trace(event, passage, number, settings.having("deck")[0]))
+                traced += len(survey.traces[-1].strain)
+        if on_event:
+            on_event(survey)
+    return survey
+
+
+def _listed(
+    event: Event,
+    passages: list[Passage],
+    first: int,
+    matched: dict[int, tuple[Known, np.ndarray | None]],
+    survey: Survey,
+) -> list[Vehicle]:
+    vehicles = []
+    for index, passage in enumerate(passages):
+        known, static = matched.get(index, (None, None))
+        if known:
+            survey.counted[known.time_s] = static is not None
+        for own, whole in passage.vehicles:
+            times = passage.times[own]
+            vehicles.append(
+                Vehicle(
+                    first + index,
+                    event.start_s + times,
+                    passage.behind[own],
+                    passage.heights[own],
+                    float(passage.travel.speed(times).mean()) if passage.travel else np.nan,
+                    passage.direction,
+                    passage.bogies,
+                    whole,
+                    passage.problem,
+                    passage.remark,
+                    known.use if known else "",
+                    None if static is None else static[own],
+                )
+            )
+    return vehicles
+
+
+def _weigh(
+    scene: Scene, vehicles: list[Vehicle], calibration: Calibration, settings: WeighingSettings, progress: Progress
+) -> None:
+    gauges = settings.having("girder", "cross-beam") or settings.having("deck")
+    moses = least_squares(scene, calibration.plain, np.isin(range(len(settings.gauges)), gauges).astype(float))
+    peaked = gauges if settings.network_gauges == "both" else settings.having(settings.network_gauges)
+    for vehicle, own, found in zip(vehicles, scene.vehicles(), calibration.weigh(scene, progress), strict=True):
+        unfit = found.misfit > _WORST_MISFIT * max(calibration.usual_misfit, 1) or found.imbalance > _WORST_IMBALANCE
+        if not vehicle.problem and (unfit or found.loads.min() <= 0):
+            vehicle.problem = MISFIT
+        if vehicle.problem:
+            continue
+        vehicle.loads = {"dynamic": found.loads, "moses": moses[own]}
+        vehicle.weights = [
+            (criterion, axles, calibration.half_width(found, axles, criterion))
+            for criterion, axles in criteria(vehicle.behind, vehicle.bogies, vehicle.whole, settings.group_spacing_m)
+        ]
+        peaks = [scene.peak(gauge, settings.gauges[gauge].position_m, own) for gauge in peaked]
+        vehicle.features = np.array([*peaks, vehicle.speed, np.ptp(vehicle.behind), vehicle.heights.sum()])
+
+
+def _trace(event: Event, passage: Passage, number: int, gauge: int) -> Trace:
+    size = max(int(event.rate / _TRACE_HZ), 1)
+    first = max(int((passage.times[0] - 0.6) * event.rate), 0)
+    strain = event.strain[gauge, first : int((passage.times[-1] + 0.6) * event.rate)]
+    means = strain[: len(strain) // size * size].reshape(-1, size).mean(1, dtype=np.float32)
+    return Trace(number, event.start_s + (first + (size - 1) / 2) / event.rate, size / event.rate, means)

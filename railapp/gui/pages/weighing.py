@@ -1,0 +1,104 @@
+"""The weighing workspace: the site, the results and the passages."""
+
+from pathlib import Path
+from typing import Any
+
+from PySide6.QtWidgets import QStackedWidget, QTabBar
+
+from railapp.analyses.weighing.settings import Campaign, Gauge, WeighingSettings
+from railapp.gui.files import Files
+from railapp.gui.forms import Form
+from railapp.gui.grids import Grid, Record
+from railapp.gui.pages.accuracy import ImportingWorkspace
+from railapp.gui.pages.passages import Passages
+from railapp.gui.widgets import SETTINGS_WIDTH, boxed, button, column, label, row, scrolling
+from railapp.gui.workbench import Workbench
+from railapp.model.fields import describe
+
+_RESULTS, _PASSAGES, _SITE = range(3)
+
+
+class WeighingPage(ImportingWorkspace):
+    hidden = ("record", "reference", "gauges", "campaign")
+
+    def __init__(self, bench: Workbench, files: Files) -> None:
+        super().__init__(bench, files, "weighing")
+        self._source = label()
+        self.record_button = button("Import record…", lambda: self.choose("record", "Import a record of strain"))
+        self.reference_button = button(
+            "Reference weights…",
+            lambda: self.choose("reference", "Import reference weights"),
+            tip=describe(WeighingSettings)["reference"].help,
+        )
+        self.simulate_button = button("Simulate instead", self._drop_record)
+        self.add_controls(
+            boxed(column(row(self.record_button, self.reference_button), self._source, self.simulate_button))
+        )
+        self.passages = Passages(bench)
+        fields = list(describe(Gauge).values())
+        self.gauges = Grid(self.document, "Gauges", fields, lambda rows: self._change(gauges=rows), self._new_gauge)
+        self.campaign = Form(self.document, "Campaign", Campaign, lambda campaign: self._change(campaign=campaign))
+        self._campaign = scrolling(label("Simulated campaign", "heading"), self.campaign)
+        self._campaign.setFixedWidth(SETTINGS_WIDTH)
+        hint = "Deck gauges find the axles and the speed: put two or more several metres apart. All gauges weigh."
+        gauges = column(label("Gauges", "heading"), label(hint, "faint"), self.gauges, grow=self.gauges)
+
+        self.tabs, panes = QTabBar(expanding=False), QStackedWidget()
+        for title in ("Results", "Passages", "Site"):
+            self.tabs.addTab(title)
+        self.tabs.currentChanged.connect(panes.setCurrentIndex)
+        self.tabs.currentChanged.connect(self._refresh_in_view)
+        self.layout().replaceWidget(self.view, boxed(column(self.tabs, panes, grow=panes)))  # type: ignore[union-attr]
+        for pane in (self.view, self.passages, boxed(row(gauges, self._campaign, grow=gauges))):
+            panes.addWidget(pane)
+
+    @property
+    def _settings(self) -> WeighingSettings:
+        return self.document.study.weighing or self._starter
+
+    def _change(self, **values: Any) -> None:
+        self._apply(self._settings.changed(**values))
+
+    def _new_gauge(self, rows: list[Record]) -> Record:
+        taken = {str(record["name"]).casefold() for record in rows}
+        name = next(name for number in range(1, len(rows) + 2) if (name := f"gauge {number}") not in taken)
+        return {"name": name, "role": "girder", "position_m": self._settings.span_start_m + self._settings.span_m / 2}
+
+    def _drop_record(self) -> None:
+        settings = self._settings
+        gone = settings.record, settings.reference
+        records = {name: table for name, table in self.document.study.records.items() if name not in gone}
+        cleared = settings.changed(record=None, reference=None, added_axles_s=(), removed_axles_s=())
+        self.document.edit(records=records, weighing=cleared)
+
+    def with_table(self, settings: Any, key: str, name: str) -> object:
+        stale = {"added_axles_s": (), "removed_axles_s": ()} if key == "record" else {}
+        return settings.changed(**{key: name}, **stale)
+
+    def import_file(self, path: Path) -> None:
+        self.import_into("record", path)
+
+    def run(self, resume: bool = True) -> None:
+        if self.tabs.currentIndex() == _SITE:
+            self.tabs.setCurrentIndex(_RESULTS)
+        super().run(resume)
+
+    def refresh(self) -> None:
+        super().refresh()
+        settings, result = self._settings, self.document.project.results.get("weighing")
+        measured = settings.record is not None
+        text = f"Record: {settings.record}\nReference weights: {settings.reference or 'none'}"
+        self._source.setText(text if measured else "No record: a campaign is simulated.")
+        self.reference_button.setEnabled(measured)
+        self.simulate_button.setVisible(measured)
+        self._campaign.setVisible(not measured)
+        self.gauges.table.setColumnHidden(3, measured or settings.rail)  # the side acts on simulated trucks alone
+        self.gauges.show_records([dict(gauge) for gauge in settings.gauges])
+        self.campaign.show_spec(settings.campaign)
+        self.tabs.setTabEnabled(_PASSAGES, result is not None)
+        if self.tabs.currentIndex() == _PASSAGES:
+            self.passages.show_result(result)
+        if not self.bench.is_running(self.name):
+            simulated = measured or self.document.study.bridge is not None
+            first = "" if simulated else "Import a record, or describe a bridge to simulate a campaign on. "
+            self.view.empty.setText(f"{first}List the gauges under Site, and press Weigh (F5).")

@@ -1,0 +1,235 @@
+from functools import cache
+
+import numpy as np
+import pytest
+from scipy import signal
+
+from railapp.analyses.weighing import WeighingSettings, campaign, fatigue, formation, outputs, traffic
+from railapp.analyses.weighing.axles import NO_SPEED
+from railapp.analyses.weighing.signals import Record
+from railapp.analyses.weighing.survey import MISFIT, survey_record
+from railapp.analyses.weighing.trains import trains_of
+from railapp.analyses.weighing.vibration import Mode
+from railapp.errors import InputError
+from railapp.mechanics.modes import Modes
+from railapp.mechanics.road import Road
+from railapp.model import library
+from railapp.results import Column, Progress, Table
+from railapp.study import run_analysis
+from railapp.study.file import example, load_study, save_study
+from tests.support import shared
+
+RATE = 500.0
+SITE = WeighingSettings.parse(
+    {
+        "traffic": "road",
+        "span_m": 20,
+        "gauges": [
+            {"name": "a", "role": "deck", "position_m": 5},
+            {"name": "b", "role": "deck", "position_m": 15},
+            {"name": "g", "role": "girder", "position_m": 10},
+        ],
+    }
+)
+TRUCK = ([0, 3.6, 9.5, 10.8], [60, 110, 80, 70])
+LORRY = ([0, 4.5], [50, 90])
+
+
+def static_strain(time, vehicle, at, speed, rate=0.0, width=0.3):
+    """Closed-form influence lines. The first axle is at gauge a at time `at`, and `speed` has a sign."""
+    behind, loads = map(np.array, vehicle)
+    since = np.clip(time - at, -4, 12)
+    x = 5 + (speed * since + rate * since**2 / 2)[:, None] - np.sign(speed) * behind
+    pulses = [0.2 * np.exp(-0.5 * ((x - place) / width) ** 2) for place in (5, 15)]
+    return np.array([*pulses, 0.1 * np.maximum(1 - np.abs(x - 10) / 10, 0)]) @ loads
+
+
+def surveyed(*crossings, settings=SITE, spoil=None, width=0.3):
+    """Six calibration runs, then the crossings from 100 s on. Returns the vehicles of the crossings."""
+    time, rng = np.arange(0, 125, 1 / RATE), np.random.default_rng(0)
+    known = [((TRUCK, LORRY)[run % 2], 10.0 + 14 * run, 14.0 + 2 * run) for run in range(6)]
+    strain = sum(static_strain(time, *crossing, width=width) for crossing in (*known, *crossings))
+    strain += rng.normal(0, 0.1, strain.shape) + np.outer([300, -80, 15], 1 + time / 2000)
+    if spoil:
+        spoil(time, strain)
+    rows = [(at, load) for (_, loads), at, _ in known for load in loads]
+    columns = Column.of("time", "s", [at for at, _ in rows]), Column.of("load", "kN", [load for _, load in rows])
+    reference = Table(title="", columns=(*columns, Column.text("use", ["calibration"] * len(rows))))
+    survey = survey_record(Record(list(strain), RATE, time), reference, settings, Progress())
+    return [vehicle for vehicle in survey.vehicles if vehicle.times[0] > 95]
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_any_truck_in_either_direction_at_a_changing_speed(seed):
+    rng = np.random.default_rng(seed)
+    truck, speed = traffic.random_truck(rng), rng.uniform(12, 30) * (-1) ** seed
+    behind, loads = truck.train.axles()[0], truck.loads_N / 1e3
+    (found,) = surveyed(((behind, loads), 105, speed, rng.uniform(-0.8, 0.8)))
+    assert found.direction == np.sign(speed)
+    assert found.speed == pytest.approx(abs(speed), rel=0.03)
+    assert found.behind == pytest.approx(behind, abs=0.05)
+    assert found.loads["dynamic"] == pytest.approx(loads, rel=0.015)
+    assert found.loads["moses"].sum() == pytest.approx(loads.sum(), rel=0.01)
+
+
+def test_two_trucks_on_the_span_at_once_are_weighed_apart():
+    first, second = surveyed((TRUCK, 105, 20), (LORRY, 105 + (10.8 + 12) / 20, 20.3))
+    assert first.loads["dynamic"] == pytest.approx(TRUCK[1], rel=0.015)
+    assert second.loads["dynamic"] == pytest.approx(LORRY[1], rel=0.015)
+
+
+@pytest.mark.parametrize("second", [(TRUCK, 105.8, 20), (LORRY, 105.4, -17), (LORRY, 105.27, -20), (LORRY, 105.9, -25)])
+def test_a_tailgater_or_an_oncoming_truck_is_never_weighed_with_it(second):
+    found = surveyed((TRUCK, 105, 20), second)
+    assert found
+    for vehicle in found:
+        assert vehicle.problem or round(vehicle.loads["dynamic"].sum(), -1) in (320, 140)
+
+
+@pytest.mark.parametrize("delay", [0.0, 0.2, 0.6])
+def test_a_truck_in_the_next_lane_is_flagged(delay):
+    def next_lane(time, strain):
+        strain[2] += 0.6 * static_strain(time, TRUCK, 105 + delay, 20)[2]
+
+    (found,) = surveyed((TRUCK, 105, 20), spoil=next_lane)
+    assert (found.problem, found.loads) == (MISFIT, {})
+
+
+def test_missing_values_and_a_cut_record_give_no_weight():
+    def blank(time, strain):
+        strain[2, (time > 105.2) & (time < 105.3)] = np.nan
+
+    gappy, cut = surveyed((TRUCK, 105, 20), (LORRY, 124.1, 20), spoil=blank)
+    assert "missing values" in gappy.problem
+    assert "the record is cut" in cut.problem
+    assert not gappy.loads and not cut.loads
+
+
+def test_a_missed_axle_is_flagged_until_the_user_adds_it():
+    crossing, at = (TRUCK, 105, 20), 105 + 3.6 / 20
+    (wrong,) = surveyed(crossing, settings=SITE.changed(removed_axles_s=at))
+    assert (len(wrong.behind), wrong.problem) == (3, MISFIT)
+    (right,) = surveyed(crossing, settings=SITE.changed(removed_axles_s=at, added_axles_s=at))
+    assert right.loads["dynamic"] == pytest.approx(TRUCK[1], rel=0.015)
+    assert "corrected" in right.remark
+
+
+def test_an_axle_that_one_gauge_misses_is_taken_from_the_other():
+    def deaf(time, strain):
+        strain[1] -= static_strain(time, ([3.6], [110]), 105, 20)[1]
+
+    (found,) = surveyed((TRUCK, 105, 20), spoil=deaf)
+    assert found.behind == pytest.approx(TRUCK[0], abs=0.05)
+    assert "different axles" in found.remark
+
+
+def test_overloads_are_marked_by_their_interval():
+    (found,) = surveyed((TRUCK, 105, 20))
+    gross = found.loads["dynamic"].sum()
+    assert outputs.overload(found, SITE.changed(axle_limit_kN=100, gross_limit_kN=gross - 1e-3)) == "axle; gross likely"
+    assert outputs.overload(found, SITE.changed(axle_limit_kN=115, gross_limit_kN=330)) == ""
+
+
+def test_lerelva_has_four_bogies_at_21_m_s_and_never_40():
+    data = np.loadtxt(shared("data/loggers/lerelva_rail/1603161045.txt"))
+    record = Record(list(data[:, 1:].T), 1024, data[:, 0], scales=1e6)
+    gauges = [{"name": f"g{x}", "role": "deck", "position_m": x} for x in (0, -1, 1)]
+    settings = WeighingSettings.parse({"traffic": "rail", "span_start_m": -8, "span_m": 16, "gauges": gauges})
+    (blind,) = survey_record(record, None, settings, Progress()).vehicles
+    assert (len(blind.times), blind.problem) == (4, NO_SPEED)
+    assert np.isnan(blind.speed)
+
+    known = settings.changed(known_spacings_m=(2.5, 14, 2.5, 5.125, 2.55, 13.975, 2.5))
+    cars = survey_record(record, None, known, Progress()).vehicles
+    assert [(len(car.times), car.bogies, car.whole) for car in cars] == [(2, True, True)] * 2
+    assert [car.speed for car in cars] == pytest.approx([21, 21], rel=0.02)
+
+
+def test_wagons_of_mixed_and_articulated_trains():
+    def sizes(behind):
+        return [(own.stop - own.start, whole) for own, whole in formation.wagons(np.asarray(behind), False)]
+
+    assert sizes(library.find("ICE-6-cars").axles()[0]) == [(4, True)] * 6
+    six, two, four = [2, 2, 8, 2, 2], [9], [1.8, 7.2, 1.8]
+    mixed = np.cumsum([0, *six, 4.5, *two, 5, *two, 4, *four, 3.2, *four, 4, *two])
+    assert sizes(mixed) == [(size, True) for size in (6, 2, 2, 4, 4, 2)]
+    assert sizes(library.find("HSLM-A1").axles()[0]) == [(4, True), (42, False), (4, True)]
+
+
+def test_the_swing_is_that_of_an_oscillator():
+    time, omega = np.arange(400) * 0.01, 2 * np.pi * 5
+    force = np.sin(7 * time) ** 2
+    exact = signal.lsim(([omega**2], [1, 0.04 * omega, omega**2]), force, time)[1]
+    assert Mode(5, 0.02, np.ones(1)).swing(force, 0.01) == pytest.approx(exact - force, abs=1e-9)
+
+
+def test_rainflow_and_miner():
+    history = np.array([-2.0, 1, -3, 5, -1, 3, -4, 4, -2])  # the example of ASTM E1049, as a repeating history
+    assert sorted(fatigue.rainflow(history)) == [3, 4, 7, 9]
+    knee = 71 * 0.4 ** (1 / 3)
+    assert fatigue.damages(np.array([142, knee / 1.5, 0.4 * 71]), 71) == pytest.approx([8 / 2e6, 1.5**-5 / 5e6, 0])
+
+
+def test_a_road_has_the_spectrum_of_its_class():
+    x, level = Road.of("B", 1).surface(0, 700).levels()
+    cycles, density = signal.welch(level, 1 / (x[1] - x[0]), nperseg=8192)
+    band = (cycles > 0.2) & (cycles < 2.5)
+    assert np.mean(density[band] * (cycles[band] / 0.1) ** 2) == pytest.approx(64e-6, rel=0.1)
+
+
+def small(name, **values):
+    study = load_study(example(name))
+    return study.changed(weighing=study.weighing.changed(campaign=study.weighing.campaign.changed(**values)))
+
+
+@cache
+def weighed(name):
+    study = small(name, calibration_runs=15, test_vehicles=40, neighbour_vehicles=110 * (name != "weighing"), seed=7)
+    return study, run_analysis(study, "weighing")
+
+
+@pytest.mark.parametrize("name", ["weighing", "weighing-girder"])
+def test_simulated_campaigns_meet_their_classes(name):
+    study, result = weighed(name)
+    summary = result.summary
+    assert summary["gross_class"] == "A(5)"
+    assert summary["single_axle_class"] in ("A(5)", "B+(7)")
+    assert (summary["axle_counts_right_percent"], summary["vehicles_weighed"]) == (100, summary["vehicles"])
+    assert summary["coverage_percent"] > 85
+    assert summary["dynamic_gross_sd_percent"] < summary["moses_gross_sd_percent"] / 2
+    assert summary["first_frequency_hz"] == pytest.approx(Modes(study.bridge, 1).frequencies_hz[0], rel=0.02)
+    assert "Simulated" in result.verdicts[0].text
+
+
+def test_the_papers_networks_learn_and_are_beaten():
+    summary = weighed("weighing-girder")[1].summary
+    assert 2 * summary["dynamic_gross_sd_percent"] < summary["networks_gross_sd_percent"] < 8
+    assert summary["networks_single_axle_sd_percent"] < 10
+
+
+def test_a_weighed_train_crosses_between_its_low_and_high_loads():
+    study, result = weighed("weighing")
+    trains, peaks = trains_of(result, 1), []
+    for train in trains:
+        sensors = [{"name": "mid", "quantity": "displacement", "position_m": 7.5}]
+        own = study.changed(trains=trains, sensors=sensors, crossing={"train": train.name, "speed_kmh": 100})
+        peaks.append(run_analysis(own, "crossing").summary["mid_peak_m"])
+    assert peaks[1] < peaks[0] < peaks[2] < 1.1 * peaks[1]
+
+
+def test_a_record_in_files_gives_what_the_campaign_gave_and_survives_export(tmp_path):
+    study = small("weighing-girder", calibration_runs=6, test_vehicles=5, neighbour_vehicles=0, sampling_hz=250)
+    record, reference = campaign.simulate(study.weighing, campaign.Site(study.bridge, study.track, None), Progress())
+    columns = [Column.of("time", "s", np.arange(len(record)) / record.rate)]
+    columns += [Column.of(g.name, "m/m", 1e-6 * c) for g, c in zip(study.weighing.gauges, record.channels, strict=True)]
+    table = Table(title="record", columns=(*columns, Column.of("air", "degC", record.temperature)))
+    settings = study.weighing.changed(record="record", reference="known", temperature_channel="air")
+    save_study(
+        study.changed(bridge=None, weighing=settings, records={"record": table, "known": reference}),
+        tmp_path / "s.toml",
+    )
+    measured = load_study(tmp_path / "s.toml")
+    loads = [run_analysis(own, "weighing").tables["axles"]["load"].values for own in (study, measured)]
+    assert loads[1] == pytest.approx(loads[0], rel=1e-3)
+    with pytest.raises(InputError, match=r'no channel "aer" \(did you mean "air"'):
+        run_analysis(measured.changed(weighing=measured.weighing.changed(temperature_channel="aer")), "weighing")

@@ -1,0 +1,46 @@
+from PySide6.QtCore import QPointF, Qt
+from PySide6.QtWidgets import QApplication
+
+from railapp.project import Project
+from railapp.study.file import example, load_study
+
+
+def test_classes_follow_pasted_runs_and_the_conditions(user):
+    page = user.page("accuracy")
+    for rows, grade in (("gross\t100\t101\n" * 4, "no class"), ("gross\t100\t99\n" * 8, "A(5)")):
+        QApplication.clipboard().setText(rows)
+        user.click(page.paste_button)
+        user.settle()
+        assert grade in page.view.texts()
+    page.form.entry("test_conditions").setCurrentText("R2")
+    page.form.commit()
+    user.settle()
+    assert user.study.accuracy.test_conditions == "R2"
+    assert user.project.state("accuracy") == "current"
+    assert user.project.results["accuracy"].tables["classes"]["n"].values.tolist() == [12]
+
+
+def test_weigh_correct_an_axle_and_add_the_train(user):
+    study = load_study(example("weighing-girder"))
+    user.start_from(Project(study=study))
+    page = user.page("weighing")
+    page.tabs.setCurrentIndex(2)
+    user.type(page.campaign, calibration_runs="6", test_vehicles="5", neighbour_vehicles="0")
+    user.click(page.run_button)
+    user.settle()
+    assert user.project.results["weighing"].summary["vehicles_weighed"] == 11
+
+    page.tabs.setCurrentIndex(1)
+    user.settle()
+    user.click(page.passages.train_button)
+    assert [train.name for train in user.study.trains] == ["passage 1", "passage 1 low", "passage 1 high"]
+
+    axles, plot = user.project.results["weighing"].tables["axles"], page.passages.plot
+    point = plot._view.mapViewToScene(QPointF(axles["time"].values[1], 5))
+    canvas, keys = plot._canvas, Qt.KeyboardModifier.ControlModifier
+    user.qtbot.mouseClick(canvas.viewport(), Qt.MouseButton.LeftButton, keys, canvas.mapFromScene(point))
+    assert len(user.study.weighing.removed_axles_s) == 1
+    user.click(page.run_button)
+    user.settle()
+    assert len(user.project.results["weighing"].tables["axles"]) == len(axles) - 1
+    assert not page.passages.train_button.isEnabled()
