@@ -74,8 +74,10 @@ def reference_in(sheet: Sheet, name: str) -> Table:
     for row, at, use in zip(sheet.rows, time, uses, strict=True):
         if first.setdefault(at, use) != use:
             raise InputError(f"line {row.line}: the passage at {at:g} s is both {first[at]} and {use}")
-    columns = Column.of("time", "s", time), Column.text("use", uses), Column.of("load", "kN", loads)
-    return Table(title=name, columns=columns, printed=False)
+    columns = [Column.of("time", "s", time), Column.text("use", uses), Column.of("load", "kN", loads)]
+    if (position := sheet.find({"position", "axle position"})) is not None:
+        columns.append(Column.of("position", "m", sheet.measured(position, "m")))
+    return Table(title=name, columns=tuple(columns), printed=False)
 
 
 def record_in(sheet: Sheet, name: str) -> Table:

@@ -95,6 +95,26 @@ def test_a_truck_in_the_next_lane_is_flagged(delay):
     assert (found.problem, found.loads) == (MISFIT, {})
 
 
+def test_in_dense_traffic_a_fault_spoils_only_its_own_vehicle():
+    def deaf(time, strain):
+        strain[1] -= static_strain(time, LORRY, 107.5, 16)[1]
+
+    crossings = (TRUCK, 102, 25), (LORRY, 105, -22), (LORRY, 107.5, 16), (TRUCK, 112, 19), (LORRY, 114.5, 21)
+    found = surveyed(*crossings, spoil=deaf)
+    gross = [vehicle.loads["dynamic"].sum() for vehicle in found if vehicle.loads]
+    assert gross == pytest.approx([320, 140, 320, 140], rel=0.01)
+
+
+def test_wide_pulses_weigh_bogies_and_say_so():
+    result = run_analysis(
+        small("weighing", calibration_runs=6, test_vehicles=10, neighbour_vehicles=0, deck_pulse_m=2), "weighing"
+    )
+    assert set(result.tables["vehicles"]["axles"].values) == {2}
+    assert result.tables["classes"]["criterion"].texts == ("gross", "group")
+    assert np.abs(result.tables["errors_gross"]["error"].values).max() < 10
+    assert any("cannot be resolved" in verdict.text for verdict in result.verdicts)
+
+
 def test_missing_values_and_a_cut_record_give_no_weight():
     def blank(time, strain):
         strain[2, (time > 105.2) & (time < 105.3)] = np.nan

@@ -1,7 +1,8 @@
 """From the pulses of the deck gauges to passages: direction, speed, axles and vehicles."""
 
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from itertools import pairwise
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +14,9 @@ from railapp.analyses.weighing.settings import WeighingSettings
 from railapp.analyses.weighing.signals import Event
 
 NO_SPEED = "no speed: it needs two deck gauges further apart than a pulse is wide, or the known axle spacings"
+NO_ZERO = "no quiet time for the zero: the record is cut, or a vehicle is slower than the slowest one set"
+_DISAGREE = "the deck gauges see different motions: two vehicles at once, a miscount or a wrong gauge position"
+_WIDEST_AXLE_M = {"rail": 1.65, "road": 1.2}  # wider pulses merge in the shortest bogies and tandems
 _TOP_TO_HALF = 1.394  # a bell's width at half its height over its width at 70 %
 _MISPLACED_M = 0.5
 
@@ -51,7 +55,6 @@ class Passage:
 
 class _Pulses(NamedTuple):
     times: np.ndarray
-    widths: np.ndarray  # in s, at half height
     smooth: np.ndarray
 
 
@@ -74,10 +77,8 @@ def _pulses(channel: np.ndarray, noise: float, width: float, rate: float) -> _Pu
     peaks, _ = signal.find_peaks(clear, height=max(8 * noise, 0.1 * top), prominence=max(5 * noise, 0.04 * top))
     left, middle, right = clear[peaks - 1], clear[peaks], clear[peaks + 1]
     times = peaks + 0.5 * (left - right) / np.minimum(left - 2 * middle + right, -1e-12)
-    widths = np.sqrt(
-        np.maximum((_TOP_TO_HALF * signal.peak_widths(clear, peaks, 0.3)[0]) ** 2 - (2.35 * sigma) ** 2, 1)
-    )
-    return _Pulses(times / rate, widths / rate, smooth)
+    swell = (_TOP_TO_HALF * signal.peak_widths(clear, peaks, 0.3)[0] > 2 * width) & (middle < 0.3 * top)
+    return _Pulses(times[~swell] / rate, smooth)
 
 
 def _paired(master: np.ndarray, other: np.ndarray, width: float) -> np.ndarray:
@@ -112,39 +113,76 @@ def _travel(times: np.ndarray, reached: np.ndarray, spaced: bool) -> tuple[Trave
     return Travel(travel.time, travel.distance + shift), float(np.abs(rows @ terms[1:] - known).max())
 
 
-def find_passages(event: Event, settings: WeighingSettings) -> list[Passage]:
+def _as_bogies(pulses: _Pulses, speed: float, rate: float, settings: WeighingSettings) -> _Pulses:
+    """One pulse for each bogie, at the centroid of the strain around it, whether its axles show or not."""
+    parts = formation.groups(
+        pulses.times * speed, formation.BOGIE_M - 0.2 if settings.rail else settings.group_spacing_m
+    )
+    centres = np.array([pulses.times[own].mean() for own in parts]) * rate
+    offsets = np.arange(-(reach := max(int(2.0 / speed * rate), 1)), reach + 1)
+    for _ in range(3):
+        near = np.clip(centres.round().astype(int)[:, None] + offsets, 0, len(pulses.smooth) - 1)
+        weights = np.maximum(pulses.smooth[near], 1e-9) ** 2
+        centres = (near * weights).sum(1) / weights.sum(1)
+    return pulses._replace(times=centres / rate)
+
+
+def _agreed(found: list[np.ndarray], places: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray, str]:
+    """Times [gauge, pulse] and places of the gauges that see the most common pattern of pulses, and a remark."""
+    votes = Counter(map(len, found))
+    count = max(votes, key=lambda count: (votes[count], count))
+    used = np.flatnonzero([len(own) == count for own in found])
+    gaps = np.diff([found[index] for index in used])
+    if len(used) > 2:  # one pulse missed and one too many give the right count, and a shifted pattern
+        odd = (np.abs(gaps - np.median(gaps, axis=0)) > 0.5 * width + 0.1 * gaps) & (gaps.min(0) < 10 * width)
+        used = used[~odd.any(1)] if (~odd.any(1)).sum() > 1 else used
+    times = np.array([found[index] for index in used])
+    others = [index for index in range(len(found)) if index not in used]
+    if not others or np.median(np.ptp(times, axis=0)) >= width:
+        return times, places[used], ""
+    other = max(others, key=lambda index: abs(places[index] - places[used[0]]))
+    paired = _paired(times[0], found[other], width)
+    return np.vstack([times, paired]), places[[*used, other]], "the deck gauges count different axles"
+
+
+def _lulls(found: list[np.ndarray], short: float, long: float) -> list[float]:
+    """Times at which no vehicle is between the gauges, so that a miscount on one side cannot spoil the other."""
+    pooled, cuts = np.sort(np.concatenate(found)), [-np.inf]
+    for index in np.flatnonzero(np.diff(pooled) > short):
+        middle = pooled[index : index + 2].mean()
+        counts = [((own > cuts[-1]) & (own < middle)).sum() for own in found]
+        if (min(counts) and np.ptp(counts) <= 1) or pooled[index + 1] - pooled[index] > long:
+            cuts.append(middle)
+    return [*cuts, np.inf]
+
+
+def find_passages(event: Event, settings: WeighingSettings, bogies: bool | None = None) -> list[Passage]:
+    """Pulses are taken as bogies if `bogies` says so or, without it, where they are too wide to tell axles apart."""
     deck = settings.having("deck")
     channels = [_upright(event.strain[index]) for index in deck]
-    width = float(np.median([_pulse_samples(channel, event.rate) for channel in channels]))
-    found = [_pulses(c, event.noise[index], width, event.rate) for c, index in zip(channels, deck, strict=True)]
-    votes = Counter(len(pulses.times) for pulses in found if len(pulses.times))
-    if not votes:
+    samples = float(np.median([_pulse_samples(channel, event.rate) for channel in channels]))
+    pulses = [_pulses(c, event.noise[index], samples, event.rate) for c, index in zip(channels, deck, strict=True)]
+    places, width = np.array([settings.gauges[index].position_m for index in deck]), samples / event.rate
+    finder = _Finder(event, settings, places, [own.smooth for own in pulses], width)
+    seen = places[[len(own.times) > 0 for own in pulses]]
+    if not (pulses := [own for own in pulses if len(own.times)]):
         return []
-    count = max(votes, key=lambda count: (votes[count], count))
-    places = np.array([settings.gauges[index].position_m for index in deck])
-    used = [index for index, pulses in enumerate(found) if len(pulses.times) == count]
-    rows, remark = [found[index].times for index in used], ""
-    widths = np.mean([found[index].widths for index in used], axis=0)
-    others = [index for index, pulses in enumerate(found) if len(pulses.times) and places[index] not in places[used]]
-    if others and not np.ptp(places[used]):
-        other = max(others, key=lambda index: abs(places[index] - places[used[0]]))
-        rows.append(_paired(rows[0], found[other].times, width / event.rate))
-        used, remark = [*used, other], "the deck gauges count different axles"
-    times, finder = np.array(rows), _Finder(event, settings, places, [pulses.smooth for pulses in found], remark)
-    delays = times[places[used].argmax()] - times[places[used].argmin()]
-    if np.median(np.abs(delays)) < np.median(widths):  # such pulses overlap, and their delay is not the travel time
-        return [finder.from_spacings(times, places[used], widths, 1 if delays.mean() >= 0 else -1)]
-    if (np.sign(delays) != np.sign(delays[0])).any():
-        return [finder.lost(times[0], "vehicles cross in both directions at once")]
-    speeds = np.ptp(places[used]) / np.abs(delays)
-    gaps = np.diff(times.mean(0)) * np.minimum(speeds[1:], speeds[:-1])
-    apart = gaps > settings.parting_m
-    if not settings.rail:
-        apart |= (gaps > 3) & (np.abs(np.diff(speeds)) > 0.04 * speeds[1:])
-    return [
-        finder.from_gauges(times[:, own], places[used], widths[own], int(np.sign(delays[0])))
-        for own in np.split(np.arange(count), np.flatnonzero(apart) + 1)
-    ]
+    ends, cuts = np.array([own.times[[0, -1]] for own in pulses]), [-np.inf, np.inf]
+    if (delay := np.median(np.abs(ends[seen.argmax()] - ends[seen.argmin()]))) >= width:
+        speed = np.ptp(seen) / delay
+        bogies = bool(speed * width > _WIDEST_AXLE_M[settings.traffic]) if bogies is None else bogies
+        if bogies:
+            pulses = [_as_bogies(own, speed, event.rate, settings) for own in pulses]
+        longest = 2 * (settings.parting_m + np.ptp(seen))
+        cuts = _lulls([own.times for own in pulses], settings.parting_m / speed, longest / speed)
+    passages = []
+    for first, last in pairwise(cuts):
+        found = [own.times[(own.times > first) & (own.times < last)] for own in pulses]
+        busy = np.flatnonzero(list(map(len, found)))
+        passages += finder.among([found[index] for index in busy], seen[busy], bool(bogies))
+    if any(passage.problem == NO_ZERO for passage in passages):  # they all share that zero
+        return [replace(passage, problem=NO_ZERO) for passage in passages]
+    return passages
 
 
 @dataclass(frozen=True)
@@ -153,22 +191,38 @@ class _Finder:
     settings: WeighingSettings
     places: np.ndarray  # of all deck gauges
     smooth: list[np.ndarray]
-    remark: str
+    width: float  # of a pulse, in s
+
+    def among(self, found: list[np.ndarray], places: np.ndarray, bogies: bool) -> list[Passage]:
+        times, places, remark = _agreed(found, places, self.width)
+        delays = times[places.argmax()] - times[places.argmin()]
+        if np.median(np.abs(delays)) < self.width:  # such pulses overlap, and their delay is not the travel time
+            return [self.from_spacings(times, places, 1 if delays.mean() >= 0 else -1)]
+        if (delays * delays[0] <= 0).any():
+            return [self.lost(times[0], _DISAGREE)]
+        speeds = np.ptp(places) / np.abs(delays)
+        gaps = np.diff(times.mean(0)) * np.minimum(speeds[1:], speeds[:-1])
+        apart = gaps > self.settings.parting_m
+        if not self.settings.rail:
+            apart |= (gaps > 3) & (np.abs(np.diff(speeds)) > 0.04 * speeds[1:])
+        return [
+            self.from_gauges(times[:, own], places, int(np.sign(delays[0])), bogies, remark)
+            for own in np.split(np.arange(len(delays)), np.flatnonzero(apart) + 1)
+        ]
 
     def lost(self, times: np.ndarray, problem: str) -> Passage:
         unknown = np.full(len(times), np.nan)
         return Passage(times, unknown, unknown, vehicles=((slice(0, len(times)), False),), problem=problem)
 
-    def from_gauges(self, times: np.ndarray, places: np.ndarray, widths: np.ndarray, direction: int) -> Passage:
+    def from_gauges(self, times: np.ndarray, places: np.ndarray, direction: int, bogies: bool, remark: str) -> Passage:
         reached = np.broadcast_to(direction * places[:, None], times.shape)
         travel, miss = _travel(times, reached, spaced=False)
-        if miss > _MISPLACED_M or (np.diff(travel.distance) <= 0).any():
-            return self.lost(times[0], "the deck gauges see different motions: two vehicles, or a wrong gauge position")
+        if miss > _MISPLACED_M * (1 + bogies) or (np.diff(travel.distance) <= 0).any():
+            return self.lost(times[0], _DISAGREE)
         behind = (travel.at(times) - reached).mean(0)
-        width = np.quantile(widths * travel.speed(times[0]), 0.75)
-        return self._passage(travel, behind, direction, bool(width > (1.9 if self.settings.rail else 1.3)), self.remark)
+        return self._passage(travel, behind, direction, bogies, remark)
 
-    def from_spacings(self, times: np.ndarray, places: np.ndarray, widths: np.ndarray, direction: int) -> Passage:
+    def from_spacings(self, times: np.ndarray, places: np.ndarray, direction: int) -> Passage:
         """The pulses must match the known axles, or their bogies, from either end."""
         known = np.cumsum([0, *self.settings.known_spacings_m])
         centres = np.array([known[own].mean() for own in formation.groups(known, formation.BOGIE_M)])
@@ -211,12 +265,12 @@ class _Finder:
         )
         ends = direction * (settings.span_start_m + np.array([0, settings.span_m]))
         entry, leave = travel.when(np.array([ends.min(), ends.max() + behind[-1]]))
-        if not settings.rail and behind[-1] > settings.longest_truck_m:
+        if entry < 0.25 or leave > samples[-1] - 0.25:
+            problem = NO_ZERO
+        elif not settings.rail and behind[-1] > settings.longest_truck_m:
             problem = "longer than the longest truck: it may be two"
         elif len(behind) < 2:
             problem = "a lone pulse is no vehicle"
-        elif entry < 0.25 or leave > samples[-1] - 0.25:
-            problem = "no quiet time before or after it: the record is cut, or it is slower than the slowest vehicle"
         vehicles = formation.wagons(behind, bogies) if settings.rail else [(slice(0, len(behind)), True)]
         problem = self.event.problem or problem
         return Passage(times[0], heights, behind, travel, direction, bogies, tuple(vehicles), problem, remark)

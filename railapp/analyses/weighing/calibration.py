@@ -149,7 +149,9 @@ def calibrate(runs: list[Run], settings: WeighingSettings, progress: Progress) -
     order = np.argsort([run.loads.sum() for run in runs], kind="stable")
     for done, fold in enumerate(np.array_split(order, _FOLDS)):
         progress.step(0.5 + 0.5 * done / _FOLDS, "Calibrating")
-        blind = replace(final, model=_fit_model([run for i, run in enumerate(runs) if i not in fold], mode))
+        others = [run for index, run in enumerate(runs) if index not in fold]
+        degrees = float(np.mean([run.scene.temperature for run in others]))  # at which their lines hold
+        blind = replace(final, model=_fit_model(others, mode), temperature=degrees)
         for run in (runs[index] for index in fold):
             kinds = [(p.behind[own], p.bogies, whole) for p in run.scene.passages for own, whole in p.vehicles]
             for own, kind, found in zip(run.scene.vehicles(), kinds, blind.weigh(run.scene, progress), strict=True):

@@ -125,7 +125,7 @@ def simulate(settings: WeighingSettings, site: Site, progress: Progress) -> tupl
         raise InputError(f"campaign: the record would hold over {MAX_VALUES:,} values: simulate fewer vehicles")
     strain, peaks = np.zeros((len(settings.gauges), samples), np.float32), []
     sides = np.array([1 if gauge.side == "left" else -1 for gauge in settings.gauges])
-    times, uses, loads = list[float](), list[str](), list[float]()
+    times, uses, loads, places = list[float](), list[str](), list[float](), list[float]()
     exits = speeds * (1 + rng.uniform(-1, 1, len(runs)) * campaign.speed_change_percent / 100)
     for index, crossed in enumerate(_crossings(rig, [run for _, run in runs], speeds, exits, progress.part(0, 0.95))):
         use, run = runs[index]
@@ -138,6 +138,7 @@ def simulate(settings: WeighingSettings, site: Site, progress: Progress) -> tupl
         errors = (errors + rng.normal(size=len(errors))) * (use == "neighbour") * campaign.neighbour_error_percent / 100
         loads += (run.loads_N * (1 + errors) / 1e3).tolist()
         times += [round(arrivals[index], 1)] * len(errors)
+        places += run.train.axles()[0].round(2).tolist()
         uses += [use] * len(errors)
 
     warming = campaign.temperature_swing_c / 2 * np.sin(np.linspace(0, 2 * np.pi, samples, dtype=np.float32))
@@ -147,4 +148,5 @@ def simulate(settings: WeighingSettings, site: Site, progress: Progress) -> tupl
         channel += rng.normal(0, 100) + rng.normal(0, _ZERO_DRIFT) * warming
         channel += campaign.noise_percent / 100 * peak * rng.standard_normal(samples, np.float32)
     columns = Column.of("time", "s", times), Column.text("use", uses), Column.of("load", "kN", loads)
-    return Record(list(strain), rate, temperature=15 + warming), Table(title="Reference weights", columns=columns)
+    reference = Table(title="Reference weights", columns=(*columns, Column.of("position", "m", places)))
+    return Record(list(strain), rate, temperature=15 + warming), reference

@@ -21,7 +21,6 @@ from railapp.results import Progress
 _HZ = np.array([0.0, 0.9, 1.3, 3.0, 4.5, 12.0, 14.0])
 _DENSITY = np.array([1e-4, 1e-4, 1e-3, 1e-3, 1.5e-4, 1.5e-4, 5e-5])
 _MOST_COSINES, _AXLES_AT_ONCE = 32, 8
-_MODEL_ERROR = 0.015  # of a gauge's peak, in each cell
 
 
 @dataclass(frozen=True)
@@ -43,7 +42,7 @@ class Solution(NamedTuple):
 
 def solve(scene: Scene, model: Model, progress: Progress) -> list[Solution]:
     """A few vehicles at a time, with their neighbours on the span, so that time grows with a train's length."""
-    noise = np.hypot(scene.noise, _MODEL_ERROR * np.abs(scene.strain).max(1)) + 1e-9
+    noise = np.hypot(scene.noise, scene.model_error * np.abs(scene.strain).max(1)) + 1e-9
     rough = np.abs(least_squares(scene, model.lines, 1 / noise))
     rough = np.maximum(rough, 0.2 * rough.mean())
     pieces = [

@@ -32,10 +32,12 @@ def _gross_reach(vehicle: Vehicle) -> float:
 
 
 def overload(vehicle: Vehicle, settings: WeighingSettings) -> str:
-    """A weight over its limit is "likely" over it while its interval still reaches below. A bogie has two axles."""
-    checks = {
-        "axle": (_loads(vehicle), _axle_reach(vehicle), (settings.axle_limit_kN or np.inf) * (1 + vehicle.bogies))
-    }
+    """A weight over its limit is "likely" over it while its interval still reaches below.
+
+    Where axles are not resolved, a railway bogie counts as two of them, and a truck's groups are not checked.
+    """
+    axles = 1 if not vehicle.bogies else 2 if settings.rail else np.inf
+    checks = {"axle": (_loads(vehicle), _axle_reach(vehicle), axles * (settings.axle_limit_kN or np.inf))}
     if vehicle.whole:
         gross = _loads(vehicle).sum(keepdims=True)
         checks["gross"] = gross, np.array([_gross_reach(vehicle)]), settings.gross_limit_kN or np.inf
@@ -54,7 +56,7 @@ def _note(vehicle: Vehicle) -> str:
 def _vehicle_table(title: str, vehicles: Sequence[Vehicle], settings: WeighingSettings, printed: bool) -> Table:
     columns = (
         Column.of("passage", "", [v.passage for v in vehicles]),
-        Column.of("time", "s", [v.times[0] for v in vehicles], 7),
+        Column.of("time", "s", [round(v.times[0], 1) for v in vehicles], 9),
         Column.of("direction", "", [v.direction or np.nan for v in vehicles]),
         Column.of("speed", "km/h", [3.6 * v.speed for v in vehicles]),
         Column.of("axles", "", [len(v.times) for v in vehicles]),
@@ -69,13 +71,13 @@ def _vehicle_table(title: str, vehicles: Sequence[Vehicle], settings: WeighingSe
 
 def _axle_table(vehicles: list[Vehicle]) -> Table:
     counts, unknown = [len(v.times) for v in vehicles], [np.full(len(v.times), np.nan) for v in vehicles]
-    groups = np.concatenate([np.diff(v.behind, prepend=-np.inf) for v in vehicles])
+    spacings = np.concatenate([np.diff(v.behind, prepend=np.nan) for v in vehicles])
     columns = (
         Column.of("passage", "", np.repeat([v.passage for v in vehicles], counts)),
         Column.of("vehicle", "", np.repeat(np.arange(len(vehicles)) + 1, counts)),
-        Column.of("time", "s", np.concatenate([v.times for v in vehicles]), 8),
-        Column.of("position", "m", np.concatenate([v.behind for v in vehicles]), 5),
-        Column.of("spacing", "m", np.where(np.isfinite(groups), groups, np.nan)),
+        Column.of("time", "s", np.concatenate([v.times for v in vehicles]).round(4), 9),
+        Column.of("position", "m", np.concatenate([v.behind for v in vehicles]).round(3), 6),
+        Column.of("spacing", "m", spacings.round(3)),
         Column.of("load", "kN", np.concatenate([_loads(v) for v in vehicles])),
         Column.of("interval", "kN", np.concatenate([_axle_reach(v) for v in vehicles]), 2),
         *(Column.of(name, "kN", np.concatenate([_loads(v, name) for v in vehicles])) for name in ("moses", "networks")),
@@ -142,7 +144,7 @@ def traffic_sheet(survey: Survey, settings: WeighingSettings) -> Result:
     verdicts = []
     if flagged:
         cause, count = Counter(vehicle.problem for vehicle in flagged).most_common(1)[0]
-        text = f"{len(flagged)} of {len(vehicles)} vehicles are flagged and have no weight. For {count}: {cause}."
+        text = f"Flagged and not weighed: {len(flagged)} of {len(vehicles)} vehicles. Of those, {count}: {cause}."
         verdicts.append(Verdict(level="warning", text=text))
     if count := sum(vehicle.bogies for vehicle in vehicles):
         text = f"Single axles cannot be resolved in {count} vehicles: their bogies or groups stand for axles."
@@ -189,7 +191,7 @@ def site_sheet(survey: Survey, settings: WeighingSettings, taught: int) -> Resul
     tables["influence_lines"] = Table(title="Measured influence lines", columns=tuple(lines), printed=False)
     figures = [
         Figure(
-            title=f"Influence lines: {title}",
+            title=f"Strain influence lines: {title}",
             group="Influence lines",
             x_label="Position of the axle",
             x_unit="m",

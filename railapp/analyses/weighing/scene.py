@@ -11,6 +11,9 @@ from railapp.analyses.weighing.signals import Event
 
 CELL_M = 0.2
 _CELLS_AT_ONCE = 512
+# The error of the model in each cell, as a share of a gauge's peak: under axles, and under bogies, whose
+# wheelbase is not known and changes the shape of a short influence line.
+_MODEL_ERROR = {"girder": (0.015, 0.015), "cross-beam": (0.015, 0.15), "deck": (0.015, 0.3)}
 
 
 class Scene:
@@ -27,6 +30,8 @@ class Scene:
         self.strain = np.diff(sums[:, whole] + (edges - whole) * event.strain[:, whole]) / samples  # [gauge, cell]
         self.time, self.step = (edges[:-1] + samples / 2 - 0.5) / event.rate, samples / event.rate
         self.noise = event.noise / np.sqrt(samples)
+        bogies = any(passage.bogies for passage in passages)
+        self.model_error = np.array([_MODEL_ERROR[gauge.role][bogies] for gauge in settings.gauges])
         counts = [len(passage.behind) for passage in passages]
         self.owner, self.first = np.repeat(np.arange(len(passages)), counts), np.cumsum([0, *counts])
         self._behind = np.concatenate([passage.behind for passage in passages])

@@ -68,8 +68,8 @@ def scores(survey: Survey, settings: WeighingSettings) -> Result:
     lost = {v.passage for v in survey.vehicles if v.use == "test" and (v.static is None or not v.loads)}
     if missing := len(lost) + sum(one.time_s not in survey.counted for one in tests):
         text = (
-            f"{missing} of {len(tests)} test passages were not found, miscounted or flagged, in whole or in part. "
-            "What has no weight is not in the classes."
+            f"{missing} of {len(tests)} test passages: missed, miscounted or flagged, in whole or in part. "
+            "The classes leave those vehicles out."
         )
         verdicts.append(Verdict(level="warning", text=text))
     return result.joined(Result(headlines=tuple(headlines), verdicts=tuple(verdicts), tables=tables))

@@ -31,7 +31,7 @@ class Gauge(Spec):
 class Campaign(Spec):
     """Without a record, this campaign is simulated on the study's bridge, and for trains on its track."""
 
-    road_class: Annotated[Literal["A", "B", "C", "D"], about("Road class", help="ISO 8608.")] = "A"
+    road_class: Annotated[Literal["A", "B", "C", "D"], about("Road class (trucks)", help="ISO 8608.")] = "A"
     calibration_runs: Annotated[
         Whole, within(1, 200), about("Calibration runs", help="The paper's three trucks in turn, or a test train.")
     ] = 30
@@ -46,7 +46,8 @@ class Campaign(Spec):
     speed_change_percent: Annotated[Percent, about("Speed change", "%", "At most, in a passage.", rare=True)] = 5.0
     noise_percent: Annotated[Percent, about("Noise", "%", "Of each gauge's median peak.", rare=True)] = 2.0
     lateral_percent: Annotated[
-        Percent, about("Lateral scatter", "%", "Of each gauge's sensitivity, from where a truck runs.", rare=True)
+        Percent,
+        about("Lateral scatter (trucks)", "%", "Of each gauge's sensitivity, from where a truck runs.", rare=True),
     ] = 3.0
     temperature_swing_c: Annotated[
         Real, within(0, 60), about("Temperature swing", "K", "One cycle over the record.", rare=True)
@@ -78,7 +79,8 @@ class WeighingSettings(Spec):
         Name | None,
         about(
             "Reference weights",
-            help="A row for each axle: the passage's time [s], its use (calibration, test or neighbour) and load [kN].",
+            help="A row for each axle: the passage's time [s], its use (calibration, test or neighbour), load [kN] "
+            "and, where axles are not resolved, position [m].",
             blank="none",
         ),
     ] = None

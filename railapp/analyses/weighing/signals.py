@@ -12,7 +12,8 @@ from railapp.results import Column, Progress, Table
 
 _BLOCK_S, _AVERAGE_S, _ZERO_S = 0.25, 0.01, 0.5
 _SAMPLES_AT_ONCE = 1_000_000
-LONGEST_EVENT_S, LOWEST_HZ = 600.0, 50.0
+_LONGEST_EVENT_S = {"rail": 900.0, "road": 120.0}
+LOWEST_HZ = 50.0
 
 
 @dataclass(frozen=True)
@@ -102,7 +103,7 @@ def find_events(record: Record, settings: WeighingSettings, progress: Progress) 
     events, waiting = [], np.split(starts, np.flatnonzero(np.diff(starts) > hold + size) + 1)[::-1]
     while waiting:
         run = waiting.pop()
-        if run[-1] - run[0] > LONGEST_EVENT_S * record.rate:  # dense traffic: part it at a long gap
+        if run[-1] - run[0] > _LONGEST_EVENT_S[settings.traffic] * record.rate:  # dense traffic: part it at a long gap
             gaps = np.diff(run)
             cut = len(run) // 4 + int(gaps[len(run) // 4 : 3 * len(run) // 4].argmax()) + 1
             waiting += [run[cut:], run[:cut]]

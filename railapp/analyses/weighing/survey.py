@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from railapp.analyses.weighing import fatigue
+from railapp.analyses.weighing import fatigue, formation
 from railapp.analyses.weighing.axles import Passage, find_passages
 from railapp.analyses.weighing.calibration import Calibration, Run, calibrate, criteria
 from railapp.analyses.weighing.scene import Scene, least_squares
@@ -26,6 +26,7 @@ class Known(NamedTuple):
     time_s: float
     use: str
     loads: np.ndarray
+    group_loads: np.ndarray  # of its bogies or axle groups
 
 
 @dataclass(slots=True)
@@ -70,13 +71,22 @@ class Survey:
     temperatures: list[float] = field(default_factory=list)
 
 
-def _known(reference: Table | None) -> list[Known]:
+def _known(reference: Table | None, settings: WeighingSettings) -> list[Known]:
+    """Positions serve only to add up the loads of a group. Without them, a railway bogie has two axles."""
     if reference is None:
         return []
     time, use, load = (reference[name].values for name in ("time", "use", "load"))
     order = np.argsort(time, kind="stable")
     passages = np.split(order, np.flatnonzero(np.diff(time[order])) + 1)
-    return [Known(float(time[rows[0]]), use[rows[0]], load[rows]) for rows in passages]
+    places = next((column.values for column in reference.columns if column.name == "position"), None)
+
+    def grouped(rows: np.ndarray) -> np.ndarray:
+        if places is None:
+            return load[rows].reshape(-1, 2).sum(1) if settings.rail and len(rows) % 2 == 0 else load[rows]
+        spacing = formation.BOGIE_M if settings.rail else settings.group_spacing_m
+        return np.array([load[rows[own]].sum() for own in formation.groups(places[rows], spacing)])
+
+    return [Known(float(time[rows[0]]), use[rows[0]], load[rows], grouped(rows)) for rows in passages]
 
 
 def _nearest(spans: np.ndarray, time: float) -> tuple[float, int]:
@@ -91,15 +101,15 @@ def _matched(event: Event, passages: list[Passage], known: list[Known]) -> dict[
     for one in sorted(known if passages else [], key=lambda one: _nearest(spans, one.time_s)):
         distance, index = _nearest(spans, one.time_s)
         count, loads = len(passages[index].times), one.loads
-        if passages[index].bogies and len(loads) == 2 * count:
-            loads = loads.reshape(-1, 2).sum(1)
+        if passages[index].bogies and len(loads) != count:
+            loads = one.group_loads
         if distance <= MATCH_S:
             found.setdefault(index, (one, loads if len(loads) == count else None))
     return found
 
 
-def _calibration_run(event: Event, known: list[Known], settings: WeighingSettings) -> Run | None:
-    passages = find_passages(event, settings)
+def _calibration_run(event: Event, known: list[Known], settings: WeighingSettings, bogies: bool | None) -> Run | None:
+    passages = find_passages(event, settings, bogies)
     matched = _matched(event, passages, known)
     loads = [own for _, (one, own) in sorted(matched.items()) if one.use == "calibration" and own is not None]
     if not passages or len(loads) < len(passages) or any(passage.problem for passage in passages):
@@ -115,7 +125,7 @@ def survey_record(
     on_event: Callable[[Survey], None] | None = None,
 ) -> Survey:
     """Only one event is in memory at a time. `on_event` sees the survey as it grows."""
-    survey = Survey(len(record) / record.rate, _known(reference))
+    survey = Survey(len(record) / record.rate, _known(reference, settings))
     events = find_events(record, settings, progress.part(0, 0.05))
     if not events:
         raise InputError("the deck gauges show no passage in the record")
@@ -124,11 +134,14 @@ def survey_record(
     for one in survey.known:
         known.setdefault(_nearest(spans, one.time_s)[1], []).append(one)
 
-    runs = []
-    for index, own in known.items():
+    calibrating, runs, wide = [i for i, own in known.items() if any(one.use == "calibration" for one in own)], [], []
+    for index in calibrating[:10]:
         progress.step(0.05, "Calibrating")
-        if any(one.use == "calibration" for one in own):
-            runs.append(_calibration_run(read_event(record, events[index]), own, settings))
+        wide += [p.bogies for p in find_passages(read_event(record, events[index]), settings) if p.travel]
+    bogies = 2 * sum(wide) > len(wide) if wide else None  # one set of influence lines serves axles or bogies
+    for index in calibrating:
+        progress.step(0.05, "Calibrating")
+        runs.append(_calibration_run(read_event(record, events[index]), known[index], settings, bogies))
     if usable := [run for run in runs if run]:
         survey.calibration = calibrate(usable, settings, progress.part(0.05, 0.2))
 
@@ -139,15 +152,14 @@ def survey_record(
         if settings.fatigue_gauge:
             gauge = names.index(settings.fatigue_gauge.casefold())
             survey.reversals.append(fatigue.reversals(event.strain[gauge], event.noise[gauge], event.rate))
-        if not (passages := find_passages(event, settings)):
+        if not (passages := find_passages(event, settings, bogies)):
             continue
         first = survey.vehicles[-1].passage + 1 if survey.vehicles else 1
         vehicles = _listed(event, passages, first, _matched(event, passages, known.get(index, [])), survey)
-        if survey.calibration and all(passage.travel for passage in passages):
-            _weigh(Scene(event, passages, settings), vehicles, survey.calibration, settings, progress)
-        elif not all(passage.travel for passage in passages):
-            for vehicle in vehicles:
-                vehicle.problem = vehicle.problem or "it shares the span with a vehicle whose speed is not known"
+        _flag_neighbours(vehicles, settings)
+        if survey.calibration and (moving := [passage for passage in passages if passage.travel]):
+            timed = [vehicle for vehicle in vehicles if vehicle.direction]
+            _weigh(Scene(event, moving, settings), timed, survey.calibration, settings, progress)
         survey.vehicles += vehicles
         survey.temperatures.append(event.temperature)
         for number, passage in enumerate(passages, start=first):
@@ -170,7 +182,7 @@ def _listed(
     for index, passage in enumerate(passages):
         known, static = matched.get(index, (None, None))
         if known:
-            survey.counted[known.time_s] = static is not None
+            survey.counted[known.time_s] = static is not None and passage.travel is not None
         for own, whole in passage.vehicles:
             times = passage.times[own]
             vehicles.append(
@@ -190,6 +202,14 @@ def _listed(
                 )
             )
     return vehicles
+
+
+def _flag_neighbours(vehicles: list[Vehicle], settings: WeighingSettings) -> None:
+    for lost in (vehicle for vehicle in vehicles if not vehicle.direction):
+        for vehicle in (vehicle for vehicle in vehicles if not vehicle.problem):
+            apart = max(lost.times[0] - vehicle.times[-1], vehicle.times[0] - lost.times[-1])
+            if apart < 1.5 * settings.span_m / vehicle.speed:
+                vehicle.problem = "it shares the span with a vehicle whose speed is not known"
 
 
 def _weigh(

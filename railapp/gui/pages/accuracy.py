@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from PySide6.QtGui import QShowEvent
 from PySide6.QtWidgets import QApplication, QWidget
 
 from railapp.errors import InputError
@@ -109,6 +110,10 @@ class AccuracyPage(ImportingWorkspace):
         elif (inputs := self.document.study.fingerprint("accuracy")) != self._tried:
             self._tried = inputs
             self.bench.run("accuracy")
+
+    def showEvent(self, event: QShowEvent) -> None:
+        super().showEvent(event)
+        self._follow()
 
     def refresh(self) -> None:
         super().refresh()

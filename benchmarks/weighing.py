@@ -1,0 +1,92 @@
+"""Accuracy and speed of the weighing: `python -m benchmarks.weighing accuracy|speed|day`."""
+
+import sys
+import tempfile
+import tracemalloc
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from benchmarks.timing import timed
+from railapp.analyses.weighing import WeighingSettings, campaign, outputs, scoring
+from railapp.analyses.weighing.signals import Record
+from railapp.analyses.weighing.survey import survey_record
+from railapp.results import Progress, Table
+from railapp.study import Study, run_analysis
+from railapp.study.file import example, load_study
+
+CASES: dict[str, tuple[str, dict[str, Any]]] = {
+    "railway": ("weighing", {}),
+    "girder": ("weighing-girder", {}),
+    "cable-stayed": ("weighing-cable-stayed", {}),
+    "girder-class-B": ("weighing-girder", {"road_class": "B"}),
+    "cable-stayed-class-B": ("weighing-cable-stayed", {"road_class": "B"}),
+    "girder-one-side": ("weighing-girder", {}),
+    "girder-constant-temperature": ("weighing-girder", {"temperature_swing_c": 0}),
+    "railway-constant-temperature": ("weighing", {"temperature_swing_c": 0}),
+    "cable-stayed-constant-temperature": ("weighing-cable-stayed", {"temperature_swing_c": 0}),
+}
+
+
+def _study(name: str, **values: Any) -> tuple[Study, WeighingSettings]:
+    study = load_study(example(name))
+    assert study.weighing
+    return study, study.weighing.changed(campaign=study.weighing.campaign.changed(**values))
+
+
+def accuracy(*wanted: str) -> None:
+    for case in wanted or CASES:
+        study, settings = _study(CASES[case][0], **CASES[case][1])
+        if case.endswith("one-side"):
+            settings = settings.changed(gauges=[gauge.changed(side="left") for gauge in settings.gauges])
+        result = run_analysis(study.changed(weighing=settings), "weighing")
+        print(case, {key: value for key, value in result.summary.items() if "_sd_" not in key})
+        for table in (result.tables["methods"], result.tables["coverage"]):
+            for row in zip(*([c.shown(value) for value in c.values] for c in table.columns[:7]), strict=True):
+                if {"gross", "single"} & set(row):
+                    print("  ", *row, sep=" | ")
+
+
+def _hour() -> tuple[Record, Table, WeighingSettings]:
+    """Eight channels at 500 Hz with 320 trucks, 30 of them calibration runs."""
+    study, settings = _study("weighing-girder", test_vehicles=290, neighbour_vehicles=0, seed=2)
+    assert study.bridge
+    return *campaign.simulate(settings, campaign.Site(study.bridge, study.track, None), Progress()), settings
+
+
+def _process(record: Record, reference: Table, settings: WeighingSettings) -> int:
+    survey = survey_record(record, reference, settings, Progress())
+    scoring.scores(survey, settings)
+    outputs.traffic_sheet(survey, settings)
+    return sum(bool(vehicle.loads) for vehicle in survey.vehicles)
+
+
+def speed() -> None:
+    record, reference, settings = _hour()
+    seconds, weighed = timed(lambda: _process(record, reference, settings), 3)
+    print(f"{len(record) / record.rate / 3600:.2f} h, {weighed} trucks weighed in {seconds:.2f} s")
+
+
+def day(hours: str = "24") -> None:
+    """The hour, over and over in files on disk."""
+    record, reference, settings = _hour()
+    with tempfile.TemporaryDirectory() as folder:
+        channels = []
+        for index, channel in enumerate((*record.channels, record.temperature)):
+            path = Path(folder) / str(index)
+            with path.open("wb") as file:
+                for _ in range(int(hours)):
+                    np.asarray(channel, np.float32).tofile(file)
+            channels.append(np.memmap(path, np.float32, "r"))
+        long = Record(channels[:-1], record.rate, temperature=channels[-1])
+        tracemalloc.start()
+        seconds, weighed = timed(lambda: _process(long, reference, settings))
+        peak = tracemalloc.get_traced_memory()[1] / 1e6
+        print(
+            f"{len(long) / long.rate / 3600:.1f} h, {weighed} trucks, {peak:.0f} MB allocated, {seconds:.0f} s traced"
+        )
+
+
+if __name__ == "__main__":
+    {"accuracy": accuracy, "speed": speed, "day": day}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
