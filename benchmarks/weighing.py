@@ -89,4 +89,4 @@ def day(hours: str = "24") -> None:
 
 
 if __name__ == "__main__":
-    {"accuracy": accuracy, "speed": speed, "day": day}[sys.argv[1]](*sys.argv[2:])  # type: ignore[operator]
+    {"accuracy": accuracy, "speed": speed, "day": day}[sys.argv[1]](*sys.argv[2:])

@@ -1,15 +1,13 @@
 """From the pulses of the deck gauges to passages: direction, speed, axles and vehicles."""
 
-from collections import Counter
 from dataclasses import dataclass, replace
 from itertools import pairwise
-from typing import NamedTuple
 
 import numpy as np
 from numpy.polynomial import legendre
-from scipy import ndimage, signal
 
 from railapp.analyses.weighing import formation
+from railapp.analyses.weighing.pulses import agreed, as_bogies, find_pulses, lulls, pulse_samples, upright
 from railapp.analyses.weighing.settings import WeighingSettings
 from railapp.analyses.weighing.signals import Event
 
@@ -17,7 +15,6 @@ NO_SPEED = "no speed: it needs two deck gauges further apart than a pulse is wid
 NO_ZERO = "no quiet time for the zero: the record is cut, or a vehicle is slower than the slowest one set"
 _DISAGREE = "the deck gauges see different motions: two vehicles at once, a miscount or a wrong gauge position"
 _WIDEST_AXLE_M = {"rail": 1.65, "road": 1.2}  # wider pulses merge in the shortest bogies and tandems
-_TOP_TO_HALF = 1.394  # a bell's width at half its height over its width at 70 %
 _MISPLACED_M = 0.5
 
 
@@ -53,44 +50,6 @@ class Passage:
     remark: str = ""
 
 
-class _Pulses(NamedTuple):
-    times: np.ndarray
-    smooth: np.ndarray
-
-
-def _upright(channel: np.ndarray) -> np.ndarray:
-    return channel if channel.max() >= -channel.min() else -channel
-
-
-def _pulse_samples(channel: np.ndarray, rate: float) -> float:
-    light = ndimage.gaussian_filter1d(channel, max(0.003 * rate, 0.7))
-    peaks, _ = signal.find_peaks(light, height=0.4 * light.max(), prominence=0.3 * light.max())
-    return _TOP_TO_HALF * float(np.median(signal.peak_widths(light, peaks, 0.3)[0])) if peaks.size else 4.0
-
-
-def _pulses(channel: np.ndarray, noise: float, width: float, rate: float) -> _Pulses:
-    """Peaks that stand clear of the noise and of the slow swell that the whole span adds."""
-    sigma = max(width / 5, 0.7)
-    smooth = ndimage.gaussian_filter1d(channel, sigma)
-    clear = smooth - ndimage.grey_opening(np.maximum(smooth, 0), int(7 * width) | 1)
-    noise, top = noise / np.sqrt(3.5 * sigma), clear.max()
-    peaks, _ = signal.find_peaks(clear, height=max(8 * noise, 0.1 * top), prominence=max(5 * noise, 0.04 * top))
-    left, middle, right = clear[peaks - 1], clear[peaks], clear[peaks + 1]
-    times = peaks + 0.5 * (left - right) / np.minimum(left - 2 * middle + right, -1e-12)
-    swell = (_TOP_TO_HALF * signal.peak_widths(clear, peaks, 0.3)[0] > 2 * width) & (middle < 0.3 * top)
-    return _Pulses(times[~swell] / rate, smooth)
-
-
-def _paired(master: np.ndarray, other: np.ndarray, width: float) -> np.ndarray:
-    """The master's pulses at another gauge that has missed some; those are filled in from their neighbours."""
-    best = np.zeros(0, int), np.zeros(0)
-    for delay in np.subtract.outer(other[[0, -1]], master[[0, min(1, len(master) - 1), -2 % len(master), -1]]).ravel():
-        delays = other[np.abs(other - (master + delay)[:, None]).argmin(1)] - master
-        matched = np.flatnonzero(np.abs(delays - delay) < 0.5 * width + 0.05 * abs(delay))
-        best = max(best, (matched, delays[matched]), key=lambda pairs: len(pairs[0]))
-    return master + np.interp(master, master[best[0]], best[1])
-
-
 def _travel(times: np.ndarray, reached: np.ndarray, spaced: bool) -> tuple[Travel, float]:
     """A smooth curve on which axle i has `reached[g, i]` at `times[g, i]`, and its largest miss in m.
 
@@ -113,55 +72,12 @@ def _travel(times: np.ndarray, reached: np.ndarray, spaced: bool) -> tuple[Trave
     return Travel(travel.time, travel.distance + shift), float(np.abs(rows @ terms[1:] - known).max())
 
 
-def _as_bogies(pulses: _Pulses, speed: float, rate: float, settings: WeighingSettings) -> _Pulses:
-    """One pulse for each bogie, at the centroid of the strain around it, whether its axles show or not."""
-    parts = formation.groups(
-        pulses.times * speed, formation.BOGIE_M - 0.2 if settings.rail else settings.group_spacing_m
-    )
-    centres = np.array([pulses.times[own].mean() for own in parts]) * rate
-    offsets = np.arange(-(reach := max(int(2.0 / speed * rate), 1)), reach + 1)
-    for _ in range(3):
-        near = np.clip(centres.round().astype(int)[:, None] + offsets, 0, len(pulses.smooth) - 1)
-        weights = np.maximum(pulses.smooth[near], 1e-9) ** 2
-        centres = (near * weights).sum(1) / weights.sum(1)
-    return pulses._replace(times=centres / rate)
-
-
-def _agreed(found: list[np.ndarray], places: np.ndarray, width: float) -> tuple[np.ndarray, np.ndarray, str]:
-    """Times [gauge, pulse] and places of the gauges that see the most common pattern of pulses, and a remark."""
-    votes = Counter(map(len, found))
-    count = max(votes, key=lambda count: (votes[count], count))
-    used = np.flatnonzero([len(own) == count for own in found])
-    gaps = np.diff([found[index] for index in used])
-    if len(used) > 2:  # one pulse missed and one too many give the right count, and a shifted pattern
-        odd = (np.abs(gaps - np.median(gaps, axis=0)) > 0.5 * width + 0.1 * gaps) & (gaps.min(0) < 10 * width)
-        used = used[~odd.any(1)] if (~odd.any(1)).sum() > 1 else used
-    times = np.array([found[index] for index in used])
-    others = [index for index in range(len(found)) if index not in used]
-    if not others or np.median(np.ptp(times, axis=0)) >= width:
-        return times, places[used], ""
-    other = max(others, key=lambda index: abs(places[index] - places[used[0]]))
-    paired = _paired(times[0], found[other], width)
-    return np.vstack([times, paired]), places[[*used, other]], "the deck gauges count different axles"
-
-
-def _lulls(found: list[np.ndarray], short: float, long: float) -> list[float]:
-    """Times at which no vehicle is between the gauges, so that a miscount on one side cannot spoil the other."""
-    pooled, cuts = np.sort(np.concatenate(found)), [-np.inf]
-    for index in np.flatnonzero(np.diff(pooled) > short):
-        middle = pooled[index : index + 2].mean()
-        counts = [((own > cuts[-1]) & (own < middle)).sum() for own in found]
-        if (min(counts) and np.ptp(counts) <= 1) or pooled[index + 1] - pooled[index] > long:
-            cuts.append(middle)
-    return [*cuts, np.inf]
-
-
 def find_passages(event: Event, settings: WeighingSettings, bogies: bool | None = None) -> list[Passage]:
     """Pulses are taken as bogies if `bogies` says so or, without it, where they are too wide to tell axles apart."""
     deck = settings.having("deck")
-    channels = [_upright(event.strain[index]) for index in deck]
-    samples = float(np.median([_pulse_samples(channel, event.rate) for channel in channels]))
-    pulses = [_pulses(c, event.noise[index], samples, event.rate) for c, index in zip(channels, deck, strict=True)]
+    channels = [upright(event.strain[index]) for index in deck]
+    samples = float(np.median([pulse_samples(channel, event.rate) for channel in channels]))
+    pulses = [find_pulses(c, event.noise[index], samples, event.rate) for c, index in zip(channels, deck, strict=True)]
     places, width = np.array([settings.gauges[index].position_m for index in deck]), samples / event.rate
     finder = _Finder(event, settings, places, [own.smooth for own in pulses], width)
     seen = places[[len(own.times) > 0 for own in pulses]]
@@ -172,9 +88,9 @@ def find_passages(event: Event, settings: WeighingSettings, bogies: bool | None 
         speed = np.ptp(seen) / delay
         bogies = bool(speed * width > _WIDEST_AXLE_M[settings.traffic]) if bogies is None else bogies
         if bogies:
-            pulses = [_as_bogies(own, speed, event.rate, settings) for own in pulses]
+            pulses = [as_bogies(own, speed, event.rate, settings) for own in pulses]
         longest = 2 * (settings.parting_m + np.ptp(seen))
-        cuts = _lulls([own.times for own in pulses], settings.parting_m / speed, longest / speed)
+        cuts = lulls([own.times for own in pulses], settings.parting_m / speed, longest / speed)
     passages = []
     for first, last in pairwise(cuts):
         found = [own.times[(own.times > first) & (own.times < last)] for own in pulses]
@@ -194,7 +110,7 @@ class _Finder:
     width: float  # of a pulse, in s
 
     def among(self, found: list[np.ndarray], places: np.ndarray, bogies: bool) -> list[Passage]:
-        times, places, remark = _agreed(found, places, self.width)
+        times, places, remark = agreed(found, places, self.width)
         delays = times[places.argmax()] - times[places.argmin()]
         if np.median(np.abs(delays)) < self.width:  # such pulses overlap, and their delay is not the travel time
             return [self.from_spacings(times, places, 1 if delays.mean() >= 0 else -1)]

@@ -122,6 +122,6 @@ class AccuracyPage(ImportingWorkspace):
         self._source.setText(f"{runs.title}: {len(runs)} runs" if runs else "No runs yet.")
         if runs is None:
             self.view.empty.setText(advice)
-        table = result and (result.tables.get("classes") or result.tables.get("oiml"))
+        table = result.tables.get("classes") or result.tables.get("oiml") if result else None
         self.classes.show_table(table)
         self.classes.setFixedHeight((len(table or ()) + 1) * self.classes.verticalHeader().defaultSectionSize() + 10)
