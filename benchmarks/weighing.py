@@ -1,21 +1,21 @@
 """Accuracy and speed of the weighing: `python -m benchmarks.weighing accuracy|speed|day`."""
 
+import resource
 import sys
-import tempfile
-import tracemalloc
-from pathlib import Path
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
 
 from benchmarks.timing import timed
 from railapp.analyses.weighing import WeighingSettings, campaign, outputs, scoring
-from railapp.analyses.weighing.signals import Record
+from railapp.analyses.weighing.record import Record, record_of
 from railapp.analyses.weighing.survey import survey_record
-from railapp.results import Progress, Table
+from railapp.results import Block, Column, Progress, Table
 from railapp.study import Study, run_analysis
 from railapp.study.file import example, load_study
 
+SEED = 2027  # used for nothing else
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "railway": ("weighing", {}),
     "girder": ("weighing-girder", {}),
@@ -37,7 +37,7 @@ def _study(name: str, **values: Any) -> tuple[Study, WeighingSettings]:
 
 def accuracy(*wanted: str) -> None:
     for case in wanted or CASES:
-        study, settings = _study(CASES[case][0], **CASES[case][1])
+        study, settings = _study(CASES[case][0], seed=SEED, **CASES[case][1])
         if case.endswith("one-side"):
             settings = settings.changed(gauges=[gauge.changed(side="left") for gauge in settings.gauges])
         result = run_analysis(study.changed(weighing=settings), "weighing")
@@ -69,23 +69,23 @@ def speed() -> None:
 
 
 def day(hours: str = "24") -> None:
-    """The hour, over and over in files on disk."""
+    """The hour over and over, in blocks that load on demand as those of a project do."""
     record, reference, settings = _hour()
-    with tempfile.TemporaryDirectory() as folder:
-        channels = []
-        for index, channel in enumerate((*record.channels, record.temperature)):
-            path = Path(folder) / str(index)
-            with path.open("wb") as file:
-                for _ in range(int(hours)):
-                    np.asarray(channel, np.float32).tofile(file)
-            channels.append(np.memmap(path, np.float32, "r"))
-        long = Record(channels[:-1], record.rate, temperature=channels[-1])
-        tracemalloc.start()
-        seconds, weighed = timed(lambda: _process(long, reference, settings))
-        peak = tracemalloc.get_traced_memory()[1] / 1e6
-        print(
-            f"{len(long) / long.rate / 3600:.1f} h, {weighed} trucks, {peak:.0f} MB allocated, {seconds:.0f} s traced"
-        )
+    count = len(record) * int(hours)
+
+    def column(name: str, unit: str, load: Callable[[], np.ndarray]) -> Column:
+        return Column(name=name, unit=unit, numbers=Block(name, (count,), load))
+
+    def repeated(channel: Any) -> Callable[[], np.ndarray]:
+        return lambda: np.tile(channel.astype(float), int(hours))
+
+    columns = [column("time", "s", lambda: np.linspace(0, (count - 1) / record.rate, count))]
+    columns += [column(g.name, "um/m", repeated(c)) for g, c in zip(settings.gauges, record.channels, strict=True)]
+    table = Table(title="day", columns=(*columns, column("air", "degC", repeated(record.temperature))))
+    settings = settings.changed(record="day", temperature_channel="air")
+    seconds, weighed = timed(lambda: _process(record_of(table, settings, Progress()), reference, settings))
+    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
+    print(f"{count / record.rate / 3600:.1f} h, {weighed} trucks in {seconds:.0f} s; peak memory {peak:.0f} MB")
 
 
 if __name__ == "__main__":

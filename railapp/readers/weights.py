@@ -78,12 +78,3 @@ def reference_in(sheet: Sheet, name: str) -> Table:
     if (position := sheet.find({"position", "axle position"})) is not None:
         columns.append(Column.of("position", "m", sheet.measured(position, "m")))
     return Table(title=name, columns=tuple(columns), printed=False)
-
-
-def record_in(sheet: Sheet, name: str) -> Table:
-    time = sheet.require({"time", "t"}, "time [s]")
-    columns = [Column.of("time", "s", sheet.measured(time, "s"))]
-    for index, (channel, unit) in enumerate(sheet.headings):
-        if index != time and channel:
-            columns.append(Column.of(channel, units.recognise(unit) or unit, sheet.numbers(index, blank=np.nan)))
-    return Table(title=name, columns=tuple(columns), printed=False)

@@ -8,22 +8,25 @@ from typing import Any
 
 from railapp.errors import InputError, located
 from railapp.paths import replacing
+from railapp.readers.loggers import read_record
 from railapp.readers.table import Sheet, read_table
-from railapp.readers.weights import record_in, reference_in, runs_in
+from railapp.readers.weights import reference_in, runs_in
 from railapp.results import Table
 from railapp.units import heading
 
 TABLE_KEYS: dict[tuple[str, str], Callable[[Sheet, str], Table]] = {
     ("accuracy", "file"): runs_in,
-    ("weighing", "record"): record_in,
     ("weighing", "reference"): reference_in,
 }
+_RECORD = ("weighing", "record")  # a logger's file
 _ROWS_AT_ONCE = 50_000
 
 
 def imported(analysis: str, settings: object, records: Mapping[str, Table]) -> dict[str, Table]:
     """The tables that an analysis's settings name, by their keys."""
-    names = {key: name for section, key in TABLE_KEYS if section == analysis and (name := getattr(settings, key))}
+    names = {
+        key: name for section, key in (*TABLE_KEYS, _RECORD) if section == analysis and (name := getattr(settings, key))
+    }
     for key, name in names.items():
         if name not in records:
             raise InputError(f'{key}: "{name}" has not been imported')
@@ -37,17 +40,21 @@ def free_name(wanted: str, taken: Mapping[str, object]) -> str:
 
 
 def import_tables(data: dict[str, Any], folder: Path) -> None:
-    for (analysis, key), meaning in TABLE_KEYS.items():
+    logged = set(data.get("records", ()))
+    for analysis, key in (*TABLE_KEYS, _RECORD):
         section = data.get(analysis)
         if isinstance(section, dict) and isinstance(section.get(key), str):
+            meaning = TABLE_KEYS.get((analysis, key))
+            if not meaning and section[key] in logged:
+                continue
             path, records = folder / section[key], data.setdefault("records", {})
             section[key] = name = free_name(path.name, records)
             with located(path):
-                records[name] = meaning(read_table(path), name)
+                records[name] = meaning(read_table(path), name) if meaning else read_record(path).table
 
 
 def export_tables(data: dict[str, Any], records: Mapping[str, Table], path: Path) -> None:
-    for analysis, key in TABLE_KEYS:
+    for analysis, key in (*TABLE_KEYS, _RECORD):
         if name := data.get(analysis, {}).get(key):
             data[analysis][key] = f"{path.stem}-{analysis}-{key}.csv"
             columns = records[name].columns

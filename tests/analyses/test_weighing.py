@@ -6,7 +6,7 @@ from scipy import signal
 
 from railapp.analyses.weighing import WeighingSettings, campaign, fatigue, formation, outputs, traffic
 from railapp.analyses.weighing.axles import NO_SPEED
-from railapp.analyses.weighing.signals import Record
+from railapp.analyses.weighing.record import Record
 from railapp.analyses.weighing.survey import MISFIT, survey_record
 from railapp.analyses.weighing.trains import trains_of
 from railapp.analyses.weighing.vibration import Mode
@@ -237,7 +237,8 @@ def test_a_weighed_train_crosses_between_its_low_and_high_loads():
     assert peaks[1] < peaks[0] < peaks[2] < 1.1 * peaks[1]
 
 
-def test_a_record_in_files_gives_what_the_campaign_gave_and_survives_export(tmp_path):
+def test_a_record_in_files_gives_what_the_campaign_gave_and_survives_export(tmp_path, monkeypatch):
+    monkeypatch.setattr("railapp.analyses.weighing.record.IN_MEMORY_VALUES", 0)
     study = small("weighing-girder", calibration_runs=6, test_vehicles=5, neighbour_vehicles=0, sampling_hz=250)
     record, reference = campaign.simulate(study.weighing, campaign.Site(study.bridge, study.track, None), Progress())
     columns = [Column.of("time", "s", np.arange(len(record)) / record.rate)]

@@ -33,10 +33,11 @@ def run(
 ) -> Result:
     """`site` is what a campaign is simulated on. The weighing sees only the record and the reference weights."""
     progress.step(0, "Loading the libraries")
-    from railapp.analyses.weighing import fatigue, networks, outputs, scoring, signals, survey
+    from railapp.analyses.weighing import fatigue, networks, outputs, scoring, survey
+    from railapp.analyses.weighing.record import record_of
 
     if "record" in imported:
-        record, reference = signals.record_of(imported["record"], settings), imported.get("reference")
+        record, reference = record_of(imported["record"], settings, progress), imported.get("reference")
         label, rest = Result(), progress
     elif site and site[0]:
         from railapp.analyses.weighing import campaign

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 
 from railapp.analyses.weighing import traffic
+from railapp.analyses.weighing.record import Record
 from railapp.analyses.weighing.settings import WeighingSettings
-from railapp.analyses.weighing.signals import Record
 from railapp.errors import InputError
 from railapp.mechanics.irregularity import profile_of
 from railapp.mechanics.modes import Modes

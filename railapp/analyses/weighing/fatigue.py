@@ -6,7 +6,6 @@ from railapp.analyses.weighing.settings import WeighingSettings
 from railapp.results import Column, Curve, Figure, Result, Table, Value
 
 _CUTOFF_HZ, _BINS = 50.0, 20
-_YEAR_S = 365.25 * 86400
 
 
 def reversals(strain: np.ndarray, noise: float, rate: float) -> np.ndarray:
@@ -62,7 +61,7 @@ def fatigue_sheet(turns: list[np.ndarray], duration_s: float, settings: Weighing
         columns.append(Column.of("damage", "", np.histogram(ranges, edges, weights=each)[0], 3))
         headlines += [
             Value(name="miner_damage", label="Miner's sum in the record", value=each.sum(), digits=3),
-            Value(name="miner_damage_per_year", value=each.sum() * _YEAR_S / duration_s),
+            Value(name="record_duration_s", value=duration_s),
         ]
         method += (
             f" Miner's sum uses detail category {category:g} of EN 1993-1-9 for direct stress: slope 3 to 5 million "

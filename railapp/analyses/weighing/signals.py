@@ -1,36 +1,16 @@
 """Events in a continuous record of strain, each with its own zero."""
 
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
 
-from railapp import units
+from railapp.analyses.weighing.record import Record, Samples
 from railapp.analyses.weighing.settings import WeighingSettings
-from railapp.errors import InputError, suggestion
-from railapp.results import Column, Progress, Table
+from railapp.results import Progress
 
 _BLOCK_S, _AVERAGE_S, _ZERO_S = 0.25, 0.01, 0.5
 _SAMPLES_AT_ONCE = 1_000_000
 _LONGEST_EVENT_S = {"rail": 900.0, "road": 120.0}
-LOWEST_HZ = 50.0
-
-
-@dataclass(frozen=True)
-class Record:
-    """A channel for each gauge. They are only ever sliced, so they may lie on disk."""
-
-    channels: Sequence[np.ndarray]
-    rate: float
-    time: np.ndarray | None = None  # in s; without it, the record starts at zero and has no gaps
-    temperature: np.ndarray | None = None
-    scales: Sequence[float] | float = 1.0  # from each channel to µm/m
-
-    def __len__(self) -> int:
-        return len(self.channels[0])
-
-    def time_at(self, sample: int) -> float:
-        return sample / self.rate if self.time is None else float(self.time[sample])
 
 
 @dataclass(frozen=True)
@@ -43,32 +23,7 @@ class Event:
     problem: str = ""
 
 
-def record_of(table: Table, settings: WeighingSettings) -> Record:
-    """The gauges' channels of an imported record, whose first column is time."""
-    time, columns = table.columns[0].values, {column.name.casefold(): column for column in table.columns[1:]}
-
-    def channel(name: str) -> Column:
-        if (column := columns.get(name.casefold())) is None or column.numbers is None:
-            names = [column.name for column in columns.values()]
-            hint = suggestion(name, names) or f"; it has {', '.join(names[:12])}"
-            raise InputError(f'the record has no channel "{name}"{hint}')
-        return column
-
-    gauges = [channel(gauge.name) for gauge in settings.gauges]
-    for column in gauges:
-        if column.unit not in units.units_of("strain"):
-            raise InputError(f'channel "{column.name}" must be strain in m/m or um/m, not "{column.unit}"')
-    steps = np.diff(time[:100_000])
-    step = np.median(steps) if steps.size else 0.0
-    if not 0 < step <= 1 / LOWEST_HZ:
-        raise InputError(f"weighing needs a record of at least {LOWEST_HZ:g} samples a second")
-    temperature = channel(settings.temperature_channel).values if settings.temperature_channel else None
-    scales = [units.factor(column.unit, "um/m") for column in gauges]
-    rate = 1 / steps[np.abs(steps - step) <= 1.01 * step].mean()  # times may be rounded
-    return Record([column.values for column in gauges], float(rate), time, temperature, scales)
-
-
-def _swings(channel: np.ndarray, average: int, block: int, progress: Progress) -> np.ndarray:
+def _swings(channel: Samples, average: int, block: int, progress: Progress) -> np.ndarray:
     """The range of each block of a channel, after a short average. Drift hardly shows in it."""
     size, found = average * block, []
     whole, step = len(channel) // size * size, max(_SAMPLES_AT_ONCE // size, 1) * size

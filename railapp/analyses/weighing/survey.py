@@ -9,9 +9,10 @@ import numpy as np
 from railapp.analyses.weighing import fatigue, formation
 from railapp.analyses.weighing.axles import Passage, find_passages
 from railapp.analyses.weighing.calibration import Calibration, Run, calibrate, criteria
+from railapp.analyses.weighing.record import Record
 from railapp.analyses.weighing.scene import Scene, least_squares
 from railapp.analyses.weighing.settings import WeighingSettings
-from railapp.analyses.weighing.signals import Event, Record, find_events, read_event
+from railapp.analyses.weighing.signals import Event, find_events, read_event
 from railapp.errors import InputError
 from railapp.results import Progress, Table
 
