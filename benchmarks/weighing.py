@@ -9,8 +9,8 @@ import numpy as np
 
 from benchmarks.timing import timed
 from railapp.analyses.weighing import WeighingSettings, campaign, outputs, scoring
-from railapp.analyses.weighing.record import Record, record_of
-from railapp.analyses.weighing.survey import survey_record
+from railapp.analyses.weighing.record import Record, records_of
+from railapp.analyses.weighing.survey import survey_records
 from railapp.results import Block, Column, Progress, Table
 from railapp.study import Study, run_analysis
 from railapp.study.file import example, load_study
@@ -56,7 +56,7 @@ def _hour() -> tuple[Record, Table, WeighingSettings]:
 
 
 def _process(record: Record, reference: Table, settings: WeighingSettings) -> int:
-    survey = survey_record(record, reference, settings, Progress())
+    survey = survey_records([record], reference, settings, Progress())
     scoring.scores(survey, settings)
     outputs.traffic_sheet(survey, settings)
     return sum(bool(vehicle.loads) for vehicle in survey.vehicles)
@@ -82,8 +82,8 @@ def day(hours: str = "24") -> None:
     columns = [column("time", "s", lambda: np.linspace(0, (count - 1) / record.rate, count))]
     columns += [column(g.name, "um/m", repeated(c)) for g, c in zip(settings.gauges, record.channels, strict=True)]
     table = Table(title="day", columns=(*columns, column("air", "degC", repeated(record.temperature))))
-    settings = settings.changed(record="day", temperature_channel="air")
-    seconds, weighed = timed(lambda: _process(record_of(table, settings, Progress()), reference, settings))
+    settings = settings.changed(records="day", temperature_channel="air")
+    seconds, weighed = timed(lambda: _process(records_of({"day": table}, settings, Progress())[0], reference, settings))
     peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e3
     print(f"{count / record.rate / 3600:.1f} h, {weighed} trucks in {seconds:.0f} s; peak memory {peak:.0f} MB")
 

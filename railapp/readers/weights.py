@@ -70,11 +70,13 @@ def reference_in(sheet: Sheet, name: str) -> Table:
     uses = _words(sheet, sheet.require({"use"}, "use"), _USES)
     column = sheet.require({"load", "axle load", "weight", "axle weight"}, "load [kN]")
     loads = _positive(sheet, column, sheet.measured(column, "kN"))
-    first: dict[float, str] = {}
-    for row, at, use in zip(sheet.rows, time, uses, strict=True):
-        if first.setdefault(at, use) != use:
-            raise InputError(f"line {row.line}: the passage at {at:g} s is both {first[at]} and {use}")
+    named, first = sheet.find({"record", "file"}), dict[tuple[str, float], str]()
+    records = [""] * len(uses) if named is None else [" ".join(text.split()) for text in sheet.texts(named)]
+    for row, record, at, use in zip(sheet.rows, records, time, uses, strict=True):
+        if first.setdefault((record, at), use) != use:
+            raise InputError(f"line {row.line}: the passage at {at:g} s is both {first[record, at]} and {use}")
     columns = [Column.of("time", "s", time), Column.text("use", uses), Column.of("load", "kN", loads)]
+    columns += [] if named is None else [Column.text("record", records)]
     if (position := sheet.find({"position", "axle position"})) is not None:
         columns.append(Column.of("position", "m", sheet.measured(position, "m")))
     return Table(title=name, columns=tuple(columns), printed=False)

@@ -8,7 +8,6 @@ from typing import Any
 
 from railapp.errors import InputError, located
 from railapp.paths import replacing
-from railapp.readers.loggers import read_record
 from railapp.readers.table import Sheet, read_table
 from railapp.readers.weights import reference_in, runs_in
 from railapp.results import Table
@@ -18,15 +17,11 @@ TABLE_KEYS: dict[tuple[str, str], Callable[[Sheet, str], Table]] = {
     ("accuracy", "file"): runs_in,
     ("weighing", "reference"): reference_in,
 }
-_RECORD = ("weighing", "record")  # a logger's file
-_ROWS_AT_ONCE = 50_000
 
 
 def imported(analysis: str, settings: object, records: Mapping[str, Table]) -> dict[str, Table]:
     """The tables that an analysis's settings name, by their keys."""
-    names = {
-        key: name for section, key in (*TABLE_KEYS, _RECORD) if section == analysis and (name := getattr(settings, key))
-    }
+    names = {key: name for section, key in TABLE_KEYS if section == analysis and (name := getattr(settings, key))}
     for key, name in names.items():
         if name not in records:
             raise InputError(f'{key}: "{name}" has not been imported')
@@ -40,29 +35,21 @@ def free_name(wanted: str, taken: Mapping[str, object]) -> str:
 
 
 def import_tables(data: dict[str, Any], folder: Path) -> None:
-    logged = set(data.get("records", ()))
-    for analysis, key in (*TABLE_KEYS, _RECORD):
+    for (analysis, key), meaning in TABLE_KEYS.items():
         section = data.get(analysis)
         if isinstance(section, dict) and isinstance(section.get(key), str):
-            meaning = TABLE_KEYS.get((analysis, key))
-            if not meaning and section[key] in logged:
-                continue
             path, records = folder / section[key], data.setdefault("records", {})
             section[key] = name = free_name(path.name, records)
             with located(path):
-                records[name] = meaning(read_table(path), name) if meaning else read_record(path).table
+                records[name] = meaning(read_table(path), name)
 
 
 def export_tables(data: dict[str, Any], records: Mapping[str, Table], path: Path) -> None:
-    for analysis, key in (*TABLE_KEYS, _RECORD):
+    for analysis, key in TABLE_KEYS:
         if name := data.get(analysis, {}).get(key):
             data[analysis][key] = f"{path.stem}-{analysis}-{key}.csv"
-            columns = records[name].columns
-            values = [column.values for column in columns]
+            columns, writer = records[name].columns, csv.writer(text := io.StringIO())
+            writer.writerow(heading(column.name, column.unit) for column in columns)
+            writer.writerows(zip(*(column.values.tolist() for column in columns), strict=True))
             with replacing(path.with_name(data[analysis][key])) as file:
-                for first in range(0, len(records[name]), _ROWS_AT_ONCE):
-                    writer = csv.writer(text := io.StringIO())
-                    if not first:
-                        writer.writerow(heading(column.name, column.unit) for column in columns)
-                    writer.writerows(zip(*(v[first : first + _ROWS_AT_ONCE].tolist() for v in values), strict=True))
-                    file.write(text.getvalue().encode())
+                file.write(text.getvalue().encode())

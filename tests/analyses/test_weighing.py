@@ -2,12 +2,13 @@ from functools import cache
 
 import numpy as np
 import pytest
+import tomli_w
 from scipy import signal
 
 from railapp.analyses.weighing import WeighingSettings, campaign, fatigue, formation, outputs, traffic
 from railapp.analyses.weighing.axles import NO_SPEED
 from railapp.analyses.weighing.record import Record
-from railapp.analyses.weighing.survey import MISFIT, survey_record
+from railapp.analyses.weighing.survey import MISFIT, survey_records
 from railapp.analyses.weighing.trains import trains_of
 from railapp.analyses.weighing.vibration import Mode
 from railapp.errors import InputError
@@ -55,7 +56,7 @@ def surveyed(*crossings, settings=SITE, spoil=None, width=0.3):
     rows = [(at, load) for (_, loads), at, _ in known for load in loads]
     columns = Column.of("time", "s", [at for at, _ in rows]), Column.of("load", "kN", [load for _, load in rows])
     reference = Table(title="", columns=(*columns, Column.text("use", ["calibration"] * len(rows))))
-    survey = survey_record(Record(list(strain), RATE, time), reference, settings, Progress())
+    survey = survey_records([Record(list(strain), RATE, time)], reference, settings, Progress())
     return [vehicle for vehicle in survey.vehicles if vehicle.times[0] > 95]
 
 
@@ -155,12 +156,12 @@ def test_lerelva_has_four_bogies_at_21_m_s_and_never_40():
     record = Record(list(data[:, 1:].T), 1024, data[:, 0], scales=1e6)
     gauges = [{"name": f"g{x}", "role": "deck", "position_m": x} for x in (0, -1, 1)]
     settings = WeighingSettings.parse({"traffic": "rail", "span_start_m": -8, "span_m": 16, "gauges": gauges})
-    (blind,) = survey_record(record, None, settings, Progress()).vehicles
+    (blind,) = survey_records([record], None, settings, Progress()).vehicles
     assert (len(blind.times), blind.problem) == (4, NO_SPEED)
     assert np.isnan(blind.speed)
 
     known = settings.changed(known_spacings_m=(2.5, 14, 2.5, 5.125, 2.55, 13.975, 2.5))
-    cars = survey_record(record, None, known, Progress()).vehicles
+    cars = survey_records([record], None, known, Progress()).vehicles
     assert [(len(car.times), car.bogies, car.whole) for car in cars] == [(2, True, True)] * 2
     assert [car.speed for car in cars] == pytest.approx([21, 21], rel=0.02)
 
@@ -244,7 +245,7 @@ def test_a_record_in_files_gives_what_the_campaign_gave_and_survives_export(tmp_
     columns = [Column.of("time", "s", np.arange(len(record)) / record.rate)]
     columns += [Column.of(g.name, "m/m", 1e-6 * c) for g, c in zip(study.weighing.gauges, record.channels, strict=True)]
     table = Table(title="record", columns=(*columns, Column.of("air", "degC", record.temperature)))
-    settings = study.weighing.changed(record="record", reference="known", temperature_channel="air")
+    settings = study.weighing.changed(records="record", reference="known", temperature_channel="air")
     save_study(
         study.changed(bridge=None, weighing=settings, records={"record": table, "known": reference}),
         tmp_path / "s.toml",
@@ -254,3 +255,32 @@ def test_a_record_in_files_gives_what_the_campaign_gave_and_survives_export(tmp_
     assert loads[1] == pytest.approx(loads[0], rel=1e-3)
     with pytest.raises(InputError, match=r'no channel "aer" \(did you mean "air"'):
         run_analysis(measured.changed(weighing=measured.weighing.changed(temperature_channel="aer")), "weighing")
+
+
+def test_a_file_for_each_passage(tmp_path):
+    time, lines = np.arange(0, 14, 1 / RATE), ["record,time [s],use,load [t]"]
+    for number, (truck, use) in enumerate([(TRUCK, "calibration"), (LORRY, "calibration"), (TRUCK, "test")]):
+        strain = static_strain(time, truck, 6, 15 + 3 * number) + np.random.default_rng(number).normal(
+            0, 0.1, (3, 7000)
+        )
+        header = "time [s],a [µm/m],b [µm/m],g [µm/m]"
+        np.savetxt(
+            tmp_path / f"{number}.csv",
+            np.vstack([time, strain]).T,
+            "%.4f",
+            ",",
+            header=header,
+            comments="",
+            encoding="utf-8",
+        )
+        lines += [f"{number}.csv,5,{use},{load / 9.81}" for load in truck[1]]
+    keys = SITE.model_dump(exclude_defaults=True) | {"records": ["0.csv", "1.csv", "2.csv"], "reference": "known.csv"}
+    (tmp_path / "s.toml").write_text(tomli_w.dumps({"weighing": keys}))
+    (tmp_path / "known.csv").write_text("\n".join(lines))
+    axles = run_analysis(load_study(tmp_path / "s.toml"), "weighing").tables["axles"]
+    assert axles["reference"].values == pytest.approx([*TRUCK[1], *LORRY[1], *TRUCK[1]])
+    assert axles["load"].values == pytest.approx(axles["reference"].values, rel=0.02)
+
+    (tmp_path / "known.csv").write_text("time [s],use,load [t]\n5,calibration,6\n5,calibration,9")
+    with pytest.raises(InputError, match='add a column "record"'):
+        run_analysis(load_study(tmp_path / "s.toml"), "weighing")

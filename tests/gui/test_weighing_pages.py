@@ -1,3 +1,4 @@
+import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication
 
@@ -44,3 +45,17 @@ def test_weigh_correct_an_axle_and_add_the_train(user):
     user.settle()
     assert len(user.project.results["weighing"].tables["axles"]) == len(axles) - 1
     assert not page.passages.train_button.isEnabled()
+
+
+def test_a_record_is_imported_and_its_axles_are_found(user, tmp_path):
+    time = np.arange(0, 12, 0.002)
+    pulses = [sum(np.exp(-((20 * (time - 5) - axle - x) ** 2) * 2) for axle in (0, 2.5, 14, 16.5)) for x in (3, 12, 7)]
+    header = "time [s],deck 1 [um/m],deck 2 [um/m],girder [um/m]"
+    np.savetxt(tmp_path / "day.csv", np.column_stack([time, *pulses]), "%.4f", ",", header=header, comments="")
+    page, user.answers = user.page("weighing"), [tmp_path / "day.csv"]
+    for button in (page.record_button, page.run_button):
+        user.click(button)
+        user.settle()
+    vehicles = user.project.results["weighing"].tables["vehicles"]
+    assert (vehicles["axles"].values[0], round(vehicles["speed"].values[0], 1)) == (4, 72)
+    assert any("Nothing is weighed" in text for text in page.view.texts())

@@ -28,24 +28,25 @@ def run(
     settings: WeighingSettings,
     progress: Progress,
     *,
+    measurements: dict[str, Table],
     imported: dict[str, Table],
     site: tuple[Bridge | None, Track, Table | None] | None,
 ) -> Result:
     """`site` is what a campaign is simulated on. The weighing sees only the record and the reference weights."""
     progress.step(0, "Loading the libraries")
     from railapp.analyses.weighing import fatigue, networks, outputs, scoring, survey
-    from railapp.analyses.weighing.record import record_of
+    from railapp.analyses.weighing.record import records_of
 
-    if "record" in imported:
-        record, reference = record_of(imported["record"], settings, progress), imported.get("reference")
+    if measurements:
+        records, reference = records_of(measurements, settings, progress), imported.get("reference")
         label, rest = Result(), progress
     elif site and site[0]:
         from railapp.analyses.weighing import campaign
 
         record, reference = campaign.simulate(settings, campaign.Site(site[0], *site[1:]), progress.part(0, 0.35))
-        label, rest = _simulated(settings, site[0], site[1]), progress.part(0.35, 1)
+        records, label, rest = [record], _simulated(settings, site[0], site[1]), progress.part(0.35, 1)
     else:
-        raise InputError("name a record, or describe a [bridge] to simulate a campaign on")
+        raise InputError("name records, or describe a [bridge] to simulate a campaign on")
 
     shown = time.monotonic()
 
@@ -56,13 +57,15 @@ def run(
             if classes.tables:
                 progress.on_live(label.joined(classes))
 
-    found = survey.survey_record(record, reference, settings, rest.part(0, 0.7), show)
+    found = survey.survey_records(records, reference, settings, rest.part(0, 0.7), show)
     if not found.vehicles:
         raise InputError("the deck gauges show no axle in the record")
     taught = networks.weigh_by_networks(found.vehicles, rest.part(0.7, 0.95))
     rest.step(0.95, "Listing the vehicles")
     result, described = label.joined(scoring.scores(found, settings)), outputs.site_sheet(found, settings, taught)
     result = result.joined(outputs.traffic_sheet(found, settings)).joined(described)
+    if measurements:
+        result = result.joined(outputs.record_sheet(records))
     if settings.fatigue_gauge:
         result = result.joined(fatigue.fatigue_sheet(found.reversals, found.duration_s, settings))
     return result.model_copy(update={"method": tuple(dict.fromkeys(label.method + described.method + result.method))})

@@ -8,6 +8,7 @@ import numpy as np
 
 from railapp.analyses.weighing.calibration import CONFIDENCE, FEWEST_RUNS, LEAST_WARMING_C, Calibration
 from railapp.analyses.weighing.networks import FEWEST_VEHICLES
+from railapp.analyses.weighing.record import Record
 from railapp.analyses.weighing.settings import WeighingSettings
 from railapp.analyses.weighing.survey import MATCH_S, Survey, Vehicle
 from railapp.results import Block, Column, Curve, Figure, Result, Table, Value, Verdict
@@ -165,7 +166,7 @@ def site_sheet(survey: Survey, settings: WeighingSettings, taught: int) -> Resul
         Column.text("gauge", [gauge.name for gauge in settings.gauges]),
         Column.text("role", [gauge.role for gauge in settings.gauges]),
         Column.of("position", "m", [gauge.position_m for gauge in settings.gauges], 6),
-        *([] if settings.record or settings.rail else [Column.text("side", [g.side for g in settings.gauges])]),
+        *([] if settings.records or settings.rail else [Column.text("side", [g.side for g in settings.gauges])]),
     )
     tables, calibration = {"gauges": Table(title="Gauges", columns=gauges)}, survey.calibration
     method = [
@@ -205,7 +206,7 @@ def site_sheet(survey: Survey, settings: WeighingSettings, taught: int) -> Resul
     if not calibration.reach:
         text = f"Fewer than {FEWEST_RUNS} calibration runs give the weights no interval."
         verdicts.append(Verdict(level="warning", text=text))
-    if settings.temperature_channel or not settings.record:
+    if settings.temperature_channel or not settings.records:
         verdicts += _temperature_verdicts(survey, calibration)
     mode, headlines = calibration.model.mode, [Value(name="calibration_runs", value=calibration.runs)]
     headlines += [Value(name="first_frequency_hz", value=mode.hz)] if mode else []
@@ -259,3 +260,17 @@ def _other_methods(taught: int) -> str:
         "For comparison, Moses's method fits constant loads to the girder and cross-beam gauges with measured "
         f"influence lines. {networks} Neither compensates for temperature."
     )
+
+
+def record_sheet(records: list[Record]) -> Result:
+    columns = (
+        Column.text("record", [record.name for record in records]),
+        Column.of("from", "s", [round(record.time_at(0), 1) for record in records], 9),
+        Column.of("to", "s", [round(record.time_at(len(record) - 1), 1) for record in records], 9),
+        Column.of("moved_by", "s", [record.shift_s for record in records], 9),
+        Column.of("rate", "Hz", [record.rate for record in records]),
+    )
+    table = Table(
+        title="Records, on the clock of the other tables", columns=columns, printed=len(records) <= _PRINTED_ROWS
+    )
+    return Result(tables={"records": table})

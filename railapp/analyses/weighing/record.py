@@ -1,15 +1,16 @@
 """A record of strain that is read a stretch at a time, so that a long one need not fit in memory."""
 
+import os
 import tempfile
 import weakref
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
 from typing import Protocol
 
 import numpy as np
 
 from railapp.analyses.weighing.settings import WeighingSettings
-from railapp.errors import InputError, suggestion
+from railapp.errors import InputError, located, suggestion
 from railapp.paths import user_folder
 from railapp.readers.loggers.quantities import response_of
 from railapp.results import Column, Progress, Table
@@ -24,21 +25,28 @@ class Samples(Protocol):
     def __getitem__(self, samples: slice, /) -> np.ndarray: ...
 
 
-class _OnDisk:
-    """A channel in a nameless file. A block can only be loaded whole, and a day of them all would not fit."""
+class _Spill:
+    """One nameless file, which lasts as long as a channel in it."""
 
-    def __init__(self, values: np.ndarray) -> None:
-        self._file = tempfile.TemporaryFile(dir=user_folder("imports"))  # noqa: SIM115
-        weakref.finalize(self, self._file.close)
-        self._count = self._file.write(np.ascontiguousarray(values, float).data) // 8
+    def __init__(self) -> None:
+        self.file = tempfile.TemporaryFile(dir=user_folder("imports"))  # noqa: SIM115
+        weakref.finalize(self, self.file.close)
+
+
+class _OnDisk:
+    """A block can only be loaded whole, and a day of them all would not fit."""
+
+    def __init__(self, spill: _Spill, values: np.ndarray) -> None:
+        self._spill, self._start, self._count = spill, spill.file.seek(0, os.SEEK_END), len(values)
+        spill.file.write(np.ascontiguousarray(values, float).data)
 
     def __len__(self) -> int:
         return self._count
 
     def __getitem__(self, samples: slice, /) -> np.ndarray:
         first, last, _ = samples.indices(self._count)
-        self._file.seek(8 * first)
-        return np.frombuffer(self._file.read(8 * (last - first)))
+        self._spill.file.seek(self._start + 8 * first)
+        return np.frombuffer(self._spill.file.read(8 * (last - first)))
 
 
 @dataclass(frozen=True)
@@ -50,16 +58,31 @@ class Record:
     time: Samples | None = None  # in s; without it, the record starts at zero and has no gaps
     temperature: Samples | None = None
     scales: Sequence[float] | float = 1.0  # from each channel to µm/m
+    name: str = ""
+    shift_s: float = 0.0  # from its own time to the clock that several records share
 
     def __len__(self) -> int:
         return len(self.channels[0])
 
     def time_at(self, sample: int) -> float:
-        return sample / self.rate if self.time is None else float(self.time[sample : sample + 1][0])
+        return self.shift_s + (sample / self.rate if self.time is None else float(self.time[sample : sample + 1][0]))
 
 
-def record_of(table: Table, settings: WeighingSettings, progress: Progress) -> Record:
-    """The gauges' channels of an imported record."""
+def records_of(tables: Mapping[str, Table], settings: WeighingSettings, progress: Progress) -> list[Record]:
+    """The gauges' channels. A record that does not start after the one before is moved to a whole minute behind it."""
+    records, end = list[Record](), -np.inf
+    large = sum(map(len, tables.values())) * (len(settings.gauges) + 2) > IN_MEMORY_VALUES
+    spill = _Spill() if large else None
+    for name, table in tables.items():
+        with located(name):
+            record = _record(table, settings, spill, progress)
+        shift = 0.0 if record.time_at(0) > end else 60 * np.ceil((end - record.time_at(0)) / 60 + 0.5)
+        records.append(replace(record, name=name, shift_s=float(shift)))
+        end = records[-1].time_at(len(record) - 1)
+    return records
+
+
+def _record(table: Table, settings: WeighingSettings, spill: _Spill | None, progress: Progress) -> Record:
     columns = {column.name.casefold(): column for column in table.columns if column.numbers is not None}
 
     def channel(name: str) -> Column:
@@ -71,7 +94,7 @@ def record_of(table: Table, settings: WeighingSettings, progress: Progress) -> R
 
     def stored(column: Column) -> Samples:
         progress.step(0, "Reading the record")
-        return _OnDisk(column.values) if len(table) * (len(gauges) + 2) > IN_MEMORY_VALUES else column.values
+        return _OnDisk(spill, column.values) if spill else column.values
 
     gauges, scales = [channel(gauge.name) for gauge in settings.gauges], []
     for column in gauges:

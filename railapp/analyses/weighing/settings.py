@@ -72,15 +72,17 @@ class WeighingSettings(Spec):
     """Bridge weigh-in-motion of one lane or track, from a record of strain or a simulated campaign."""
 
     traffic: Annotated[Literal["rail", "road"], about("Traffic")]
-    record: Annotated[
-        Name | None, about("Record", help="A logger's file of time and strain.", blank="a simulated campaign")
-    ] = None
+    records: Annotated[
+        Annotated[Several[Name], Field(max_length=2000)],
+        about("Records", help="Loggers' files of time and strain, or imported ones.", blank="a simulated campaign"),
+    ] = ()
     reference: Annotated[
         Name | None,
         about(
             "Reference weights",
             help="A row for each axle: the passage's time [s], its use (calibration, test or neighbour), load [kN] "
-            "and, where axles are not resolved, position [m].",
+            "and, where axles are not resolved, position [m]. "
+            "With several records, a column record names each one.",
             blank="none",
         ),
     ] = None
@@ -152,14 +154,14 @@ class WeighingSettings(Spec):
             raise ValueError("a deck gauge is needed to find the axles")
         if self.fatigue_gauge and self.fatigue_gauge.casefold() not in names:
             raise ValueError(f'fatigue_gauge: there is no gauge "{self.fatigue_gauge}"')
-        if self.reference and not self.record:
-            raise ValueError("reference: reference weights need a record")
+        if len(set(self.records)) < len(self.records):
+            raise ValueError("records: a record is listed twice")
         return self
 
     def applies(self, key: str) -> bool:
         if key in ("modulus_GPa", "stress_factor", "detail_category_MPa"):
             return self.fatigue_gauge is not None
-        measured = self.record is not None
+        measured = bool(self.records)
         rules = {"reference": measured, "temperature_channel": measured, "campaign": not measured}
         return (rules | {"gauges": False, "longest_truck_m": not self.rail}).get(key, True)  # gauges have a table
 

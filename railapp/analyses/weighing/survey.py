@@ -13,7 +13,7 @@ from railapp.analyses.weighing.record import Record
 from railapp.analyses.weighing.scene import Scene, least_squares
 from railapp.analyses.weighing.settings import WeighingSettings
 from railapp.analyses.weighing.signals import Event, find_events, read_event
-from railapp.errors import InputError
+from railapp.errors import InputError, suggestion
 from railapp.results import Progress, Table
 
 METHODS = {"dynamic": "Dynamic (default)", "moses": "Moses", "networks": "The paper's networks"}
@@ -72,11 +72,25 @@ class Survey:
     temperatures: list[float] = field(default_factory=list)
 
 
-def _known(reference: Table | None, settings: WeighingSettings) -> list[Known]:
+def _shifts(reference: Table, records: list[Record]) -> np.ndarray:
+    """From each reference's time in its own record to the shared clock."""
+    shifts = {record.name: record.shift_s for record in records}
+    if "record" not in [column.name for column in reference.columns]:
+        if any(shifts.values()):
+            raise InputError('reference: the times of the records overlap, so add a column "record" that names each')
+        return np.zeros(len(reference))
+    for name in dict.fromkeys(reference["record"].texts):
+        if name not in shifts:
+            raise InputError(f'reference: "{name}" is not one of the records{suggestion(name, list(shifts))}')
+    return np.array([shifts[name] for name in reference["record"].texts])
+
+
+def _known(reference: Table | None, records: list[Record], settings: WeighingSettings) -> list[Known]:
     """Positions serve only to add up the loads of a group. Without them, a railway bogie has two axles."""
     if reference is None:
         return []
     time, use, load = (reference[name].values for name in ("time", "use", "load"))
+    time = time + _shifts(reference, records)
     order = np.argsort(time, kind="stable")
     passages = np.split(order, np.flatnonzero(np.diff(time[order])) + 1)
     places = next((column.values for column in reference.columns if column.name == "position"), None)
@@ -118,19 +132,24 @@ def _calibration_run(event: Event, known: list[Known], settings: WeighingSetting
     return Run(Scene(event, passages, settings), np.concatenate(loads))
 
 
-def survey_record(
-    record: Record,
+def survey_records(
+    records: list[Record],
     reference: Table | None,
     settings: WeighingSettings,
     progress: Progress,
     on_event: Callable[[Survey], None] | None = None,
 ) -> Survey:
     """Only one event is in memory at a time. `on_event` sees the survey as it grows."""
-    survey = Survey(len(record) / record.rate, _known(reference, settings))
-    events = find_events(record, settings, progress.part(0, 0.05))
+    survey = Survey(sum(len(record) / record.rate for record in records), _known(reference, records, settings))
+    share = 0.05 / len(records)
+    events = [
+        (record, samples)
+        for done, record in enumerate(records)
+        for samples in find_events(record, settings, progress.part(done * share, (done + 1) * share))
+    ]
     if not events:
-        raise InputError("the deck gauges show no passage in the record")
-    spans = np.array([[record.time_at(own.start), record.time_at(own.stop - 1)] for own in events])
+        raise InputError("the deck gauges show no passage")
+    spans = np.array([[record.time_at(own.start), record.time_at(own.stop - 1)] for record, own in events])
     known: dict[int, list[Known]] = {}
     for one in survey.known:
         known.setdefault(_nearest(spans, one.time_s)[1], []).append(one)
@@ -138,16 +157,16 @@ def survey_record(
     calibrating, runs, wide = [i for i, own in known.items() if any(one.use == "calibration" for one in own)], [], []
     for index in calibrating[:10]:
         progress.step(0.05, "Calibrating")
-        wide += [p.bogies for p in find_passages(read_event(record, events[index]), settings) if p.travel]
+        wide += [p.bogies for p in find_passages(read_event(*events[index]), settings) if p.travel]
     bogies = 2 * sum(wide) > len(wide) if wide else None  # one set of influence lines serves axles or bogies
     for index in calibrating:
         progress.step(0.05, "Calibrating")
-        runs.append(_calibration_run(read_event(record, events[index]), known[index], settings, bogies))
+        runs.append(_calibration_run(read_event(*events[index]), known[index], settings, bogies))
     if usable := [run for run in runs if run]:
         survey.calibration = calibrate(usable, settings, progress.part(0.05, 0.2))
 
     traced, names = 0, [gauge.name.casefold() for gauge in settings.gauges]
-    for index, samples in enumerate(events):
+    for index, (record, samples) in enumerate(events):
         progress.step(0.2 + 0.8 * index / len(events), "Weighing")
         event = read_event(record, samples)
         if settings.fatigue_gauge:

@@ -6,34 +6,37 @@ from typing import Any
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from railapp.analyses.weighing.settings import Campaign, Gauge, WeighingSettings
+from railapp.errors import located
+from railapp.gui import dialogs
 from railapp.gui.files import Files
 from railapp.gui.forms import Form
 from railapp.gui.grids import Grid, Record
+from railapp.gui.jobs import Job
 from railapp.gui.pages.accuracy import ImportingWorkspace
 from railapp.gui.pages.passages import Passages
 from railapp.gui.widgets import SETTINGS_WIDTH, boxed, button, column, label, row, scrolling
 from railapp.gui.workbench import Workbench
 from railapp.model.fields import describe
+from railapp.readers.loggers import RECORD_SUFFIXES, read_record
+from railapp.results import Progress, Table
+from railapp.study.tables import free_name
 
 _RESULTS, _PASSAGES, _SITE = range(3)
 
 
 class WeighingPage(ImportingWorkspace):
-    hidden = ("record", "reference", "gauges", "campaign")
+    hidden = ("reference", "gauges", "campaign")
 
     def __init__(self, bench: Workbench, files: Files) -> None:
         super().__init__(bench, files, "weighing")
         self._source = label()
-        self.record_button = button("Import record…", lambda: self.choose("record", "Import a record of strain"))
+        self.record_button = button("Import record…", self.import_file)
         self.reference_button = button(
             "Reference weights…",
             lambda: self.choose("reference", "Import reference weights"),
             tip=describe(WeighingSettings)["reference"].help,
         )
-        self.simulate_button = button("Simulate instead", self._drop_record)
-        self.add_controls(
-            boxed(column(row(self.record_button, self.reference_button), self._source, self.simulate_button))
-        )
+        self.add_controls(boxed(column(row(self.record_button, self.reference_button), self._source)))
         self.passages = Passages(bench)
         fields = list(describe(Gauge).values())
         self.gauges = Grid(self.document, "Gauges", fields, lambda rows: self._change(gauges=rows), self._new_gauge)
@@ -64,19 +67,30 @@ class WeighingPage(ImportingWorkspace):
         name = next(name for number in range(1, len(rows) + 2) if (name := f"gauge {number}") not in taken)
         return {"name": name, "role": "girder", "position_m": self._settings.span_start_m + self._settings.span_m / 2}
 
-    def _drop_record(self) -> None:
+    def use_record(self, name: str) -> None:
+        """Add an imported record to those that are weighed."""
         settings = self._settings
-        gone = settings.record, settings.reference
-        records = {name: table for name, table in self.document.study.records.items() if name not in gone}
-        cleared = settings.changed(record=None, reference=None, added_axles_s=(), removed_axles_s=())
-        self.document.edit(records=records, weighing=cleared)
+        fresh = {} if settings.records else {"added_axles_s": (), "removed_axles_s": ()}
+        self.document.edit(weighing=settings.changed(records=(*settings.records, name), **fresh))
 
     def with_table(self, settings: Any, key: str, name: str) -> object:
-        stale = {"added_axles_s": (), "removed_axles_s": ()} if key == "record" else {}
-        return settings.changed(**{key: name}, **stale)
+        return settings.changed(reference=name)
 
-    def import_file(self, path: Path) -> None:
-        self.import_into("record", path)
+    def import_file(self, path: Path | None = None) -> None:
+        kinds = f"Records ({' '.join(f'*{suffix}' for suffix in RECORD_SUFFIXES)});;All files (*)"
+        if not (file := path or dialogs.file_to_open(self, "Import a record of strain", kinds)):
+            return
+
+        def work(progress: Progress) -> Table:
+            with located(file.name):
+                return read_record(file, progress=progress).table
+
+        def done(table: Table) -> None:
+            name = free_name(table.title.replace(";", ","), records := self.document.study.records)
+            self.document.edit(records=records | {name: table})
+            self.use_record(name)
+
+        self.bench.jobs.start(Job(f"Importing {file.name}", work, done))
 
     def run(self, resume: bool = True) -> None:
         if self.tabs.currentIndex() == _SITE:
@@ -86,11 +100,10 @@ class WeighingPage(ImportingWorkspace):
     def refresh(self) -> None:
         super().refresh()
         settings, result = self._settings, self.document.project.results.get("weighing")
-        measured = settings.record is not None
-        text = f"Record: {settings.record}\nReference weights: {settings.reference or 'none'}"
+        measured = bool(settings.records)
+        text = f"Reference weights: {settings.reference or 'none'}"
         self._source.setText(text if measured else "No record: a campaign is simulated.")
         self.reference_button.setEnabled(measured)
-        self.simulate_button.setVisible(measured)
         self._campaign.setVisible(not measured)
         self.gauges.table.setColumnHidden(3, measured or settings.rail)  # the side acts on simulated trucks alone
         self.gauges.show_records([dict(gauge) for gauge in settings.gauges])
