@@ -191,6 +191,15 @@ def test_rainflow_and_miner():
     assert fatigue.damages(np.array([142, knee / 1.5, 0.4 * 71]), 71) == pytest.approx([8 / 2e6, 1.5**-5 / 5e6, 0])
 
 
+def test_fatigue_counts_a_truck_that_no_deck_gauge_sees():
+    time = np.arange(0, 60, 1 / RATE)
+    strain = static_strain(time, ([0], [100]), 10, 20) + np.random.default_rng(0).normal(0, 0.05, (3, len(time)))
+    strain[2] += static_strain(time, ([0], [200]), 40, 20)[2]
+    result = fatigue.fatigue_sheet([Record(list(strain), RATE)], SITE.changed(fatigue_gauge="g"), Progress())
+    assert result.summary["largest_stress_range_MPa"] == pytest.approx(20e-6 * 210e3, rel=0.02)
+    assert result.tables["rainflow"]["cycles"].values[2:].sum() == 2
+
+
 def test_a_road_has_the_spectrum_of_its_class():
     x, level = Road.of("B", 1).surface(0, 700).levels()
     cycles, density = signal.welch(level, 1 / (x[1] - x[0]), nperseg=8192)

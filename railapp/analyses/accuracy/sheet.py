@@ -57,8 +57,8 @@ def wave_classes(runs: Weighings, conditions: Conditions) -> Result:
         return Result()
     kept = class_name(cost323.retained(rows))
     headlines = [Value(name="class_retained", label="Class retained", value=kept)]
-    columns = (*class_columns(rows), Column.text("class_retained", [kept] * len(rows)))
-    tables, figures, verdicts = {"classes": Table(title="Accuracy classes", columns=columns)}, [], []
+    classes = Table(title=f"Accuracy classes; retained: {kept}", columns=class_columns(rows))
+    tables, figures, verdicts = {"classes": classes}, [], []
     for row in rows:
         name, title, own = row.criterion, CRITERIA[row.criterion], runs.of(row.criterion)
         headlines.append(Value(name=f"{HEADLINES[name]}_class", label=title, value=class_name(row.grade)))

@@ -67,7 +67,7 @@ def run(
     if measurements:
         result = result.joined(outputs.record_sheet(records))
     if settings.fatigue_gauge:
-        result = result.joined(fatigue.fatigue_sheet(found.reversals, found.duration_s, settings))
+        result = result.joined(fatigue.fatigue_sheet(records, settings, rest.part(0.97, 1)))
     return result.model_copy(update={"method": tuple(dict.fromkeys(label.method + described.method + result.method))})
 
 

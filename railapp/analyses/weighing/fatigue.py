@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from railapp.analyses.weighing.record import Record
 from railapp.analyses.weighing.settings import WeighingSettings
-from railapp.results import Column, Curve, Figure, Result, Table, Value
+from railapp.analyses.weighing.signals import find_events, read_event
+from railapp.results import Column, Curve, Figure, Progress, Result, Table, Value
 
 _CUTOFF_HZ, _BINS = 50.0, 20
 
@@ -41,7 +43,15 @@ def damages(ranges: np.ndarray, category: float) -> np.ndarray:
     return np.where(ranges < curve.Sl, 0.0, 1 / curve.get_endurance(ranges))
 
 
-def fatigue_sheet(turns: list[np.ndarray], duration_s: float, settings: WeighingSettings) -> Result:
+def fatigue_sheet(records: list[Record], settings: WeighingSettings, progress: Progress) -> Result:
+    """The gauge's own events count too, as traffic in another lane leaves the deck gauges still."""
+    gauge, turns = [g.name.casefold() for g in settings.gauges].index(str(settings.fatigue_gauge).casefold()), []
+    for record in records:
+        for samples in find_events(record, [gauge, *settings.having("deck")], settings, progress.silent()):
+            progress.step(0, "Counting stress cycles")
+            event = read_event(record, samples)
+            turns.append(reversals(event.strain[gauge], event.noise[gauge], event.rate))
+    duration_s = sum(len(record) / record.rate for record in records)
     ranges = rainflow(np.concatenate([[0.0], *turns])) * settings.modulus_GPa / 1e3 * settings.stress_factor
     if not ranges.size:
         return Result()
@@ -53,7 +63,7 @@ def fatigue_sheet(turns: list[np.ndarray], duration_s: float, settings: Weighing
     ]
     method = (
         f'Stress at "{settings.fatigue_gauge}" is strain times {settings.modulus_GPa:g} GPa times '
-        f"{settings.stress_factor:g}, below {_CUTOFF_HZ:g} Hz. Rainflow counting covers every passage in the record, "
+        f"{settings.stress_factor:g}, below {_CUTOFF_HZ:g} Hz. Rainflow counting covers all traffic, weighed or not, "
         "calibration runs included, and leaves out drift and ranges within the noise."
     )
     if category := settings.detail_category_MPa:

@@ -35,14 +35,14 @@ def _swings(channel: Samples, average: int, block: int, progress: Progress) -> n
     return np.concatenate(found) if found else np.zeros(0)
 
 
-def find_events(record: Record, settings: WeighingSettings, progress: Progress) -> list[slice]:
-    """Stretches in which a deck gauge moves, with time for the slowest vehicle to enter and leave the span."""
+def find_events(record: Record, gauges: list[int], settings: WeighingSettings, progress: Progress) -> list[slice]:
+    """Stretches in which any of `gauges` moves, with time for the slowest vehicle to enter and leave the span."""
     average = max(round(_AVERAGE_S * record.rate), 1)
     block = max(round(_BLOCK_S * record.rate / average), 2)
     deck, size = settings.having("deck"), average * block
     active = np.zeros(len(record) // size, bool)
-    for done, index in enumerate(deck):
-        progress.step(done / len(deck), "Finding the passages")
+    for done, index in enumerate(gauges):
+        progress.step(done / len(gauges), "Finding the passages")
         swings = _swings(record.channels[index], average, block, progress)
         if (usable := swings[np.isfinite(swings)]).size:
             quiet = np.quantile(usable, 0.1)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from railapp.analyses.weighing import fatigue, formation
+from railapp.analyses.weighing import formation
 from railapp.analyses.weighing.axles import Passage, find_passages
 from railapp.analyses.weighing.calibration import Calibration, Run, calibrate, criteria
 from railapp.analyses.weighing.record import Record
@@ -62,13 +62,11 @@ class Trace(NamedTuple):
 
 @dataclass
 class Survey:
-    duration_s: float
     known: list[Known]
     calibration: Calibration | None = None
     vehicles: list[Vehicle] = field(default_factory=list)
     counted: dict[float, bool] = field(default_factory=dict)  # whether a known passage had its number of axles
     traces: list[Trace] = field(default_factory=list)
-    reversals: list[np.ndarray] = field(default_factory=list)  # of strain at the fatigue gauge
     temperatures: list[float] = field(default_factory=list)
 
 
@@ -140,12 +138,14 @@ def survey_records(
     on_event: Callable[[Survey], None] | None = None,
 ) -> Survey:
     """Only one event is in memory at a time. `on_event` sees the survey as it grows."""
-    survey = Survey(sum(len(record) / record.rate for record in records), _known(reference, records, settings))
+    survey = Survey(_known(reference, records, settings))
     share = 0.05 / len(records)
     events = [
         (record, samples)
         for done, record in enumerate(records)
-        for samples in find_events(record, settings, progress.part(done * share, (done + 1) * share))
+        for samples in find_events(
+            record, settings.having("deck"), settings, progress.part(done * share, (done + 1) * share)
+        )
     ]
     if not events:
         raise InputError("the deck gauges show no passage")
@@ -165,13 +165,10 @@ def survey_records(
     if usable := [run for run in runs if run]:
         survey.calibration = calibrate(usable, settings, progress.part(0.05, 0.2))
 
-    traced, names = 0, [gauge.name.casefold() for gauge in settings.gauges]
+    traced = 0
     for index, (record, samples) in enumerate(events):
         progress.step(0.2 + 0.8 * index / len(events), "Weighing")
         event = read_event(record, samples)
-        if settings.fatigue_gauge:
-            gauge = names.index(settings.fatigue_gauge.casefold())
-            survey.reversals.append(fatigue.reversals(event.strain[gauge], event.noise[gauge], event.rate))
         if not (passages := find_passages(event, settings, bogies)):
             continue
         first = survey.vehicles[-1].passage + 1 if survey.vehicles else 1

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 from PySide6.QtGui import QShowEvent
-from PySide6.QtWidgets import QApplication, QWidget
+from PySide6.QtWidgets import QApplication, QHeaderView, QWidget
 
 from railapp.errors import InputError
 from railapp.gui import dialogs
@@ -124,4 +124,5 @@ class AccuracyPage(ImportingWorkspace):
             self.view.empty.setText(advice)
         table = result.tables.get("classes") or result.tables.get("oiml") if result else None
         self.classes.show_table(table)
+        self.classes.horizontalHeader().setSectionResizeMode(QHeaderView.ResizeMode.Stretch)
         self.classes.setFixedHeight((len(table or ()) + 1) * self.classes.verticalHeader().defaultSectionSize() + 10)
