@@ -122,7 +122,8 @@ class Table(Plain):
 
 def free_name(name: str, taken: Container[str]) -> str:
     """A name for one more imported table, numbered if another has it."""
-    numbered = (f"{name[-190:]} ({number})" for number in count(2))
+    name = " ".join(name.split())[-190:].strip()
+    numbered = (f"{name} ({number})" for number in count(2))
     return next(option for option in chain([name], numbered) if option not in taken)
 
 

@@ -12,7 +12,7 @@ from railapp import report
 from railapp.paths import RESOURCES
 from railapp.project import Project
 from railapp.project.file import open_project, save_project
-from railapp.readers.table import inspect_table
+from railapp.readers.channels import inspect
 from railapp.study import ANALYSES, Study
 from railapp.study.file import example, load_study
 
@@ -81,7 +81,7 @@ def _samples(_: Path) -> None:
     """Read a small file of each format that RailApp imports."""
     folder = RESOURCES / "samples"
     for name, (channel, peak) in json.loads((folder / "expected.json").read_bytes()).items():
-        found = {entry["name"]: entry["peak"] for entry in inspect_table(folder / name)}
+        found = {entry["name"]: entry["peak"] for entry in inspect(folder / name)}
         _expect(math.isclose(float(str(found[channel])), peak, rel_tol=1e-6), f"{name} reads as {found}")
 
 

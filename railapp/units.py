@@ -49,6 +49,7 @@ _SPELLINGS = {unit.casefold(): unit for unit in _UNITS} | {
     "knm": "kN m",
 }
 _PRETTY = {"um/m": "µm/m", "N m": "N·m", "kN m": "kN·m", "N m2": "N·m²", "kg m2": "kg·m²", "N s/m": "N·s/m"}
+_PRETTY["um/m/kN"] = "µm/m per kN"
 
 
 def recognise(text: str) -> str | None:

@@ -32,6 +32,8 @@ def from_text(field: Described, text: str) -> Any:
 
 
 def _one(field: Described, text: str) -> Any:
+    if text in field.choices:  # r2 and R2 differ
+        return text
     if field.kind is str:
         return next((choice for choice in field.choices if choice.casefold() == text.casefold()), text)
     return float("inf") if text.casefold() in ("inf", "rigid") else parse_number(text)

@@ -21,6 +21,7 @@ from railapp import __version__
 from railapp.gui import dialogs, theme
 from railapp.gui.files import Files
 from railapp.gui.jobs import JobBar
+from railapp.gui.pages.accuracy import AccuracyPage
 from railapp.gui.pages.bridge import BridgePage
 from railapp.gui.pages.code_check import CodeCheckPage
 from railapp.gui.pages.crash import CrashPage
@@ -33,10 +34,12 @@ from railapp.gui.pages.start import StartPage
 from railapp.gui.pages.track import TrackPage
 from railapp.gui.pages.trains import TrainsPage
 from railapp.gui.pages.tuning import TuningPage
+from railapp.gui.pages.weighing import WeighingPage
 from railapp.gui.pages.workspace import Workspace
 from railapp.gui.widgets import boxed, row
 from railapp.gui.workbench import Workbench
 from railapp.paths import DOCS
+from railapp.project.file import SUFFIX
 from railapp.readers.table import TABLE_SUFFIXES
 from railapp.study import ANALYSES
 
@@ -60,6 +63,8 @@ _PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without
     "crash": CrashPage,
     "code_check": CodeCheckPage,
     "tuning": TuningPage,
+    "weighing": WeighingPage,
+    "accuracy": AccuracyPage,
     "report": ReportPage,
 }
 _ICONS = {
@@ -77,6 +82,8 @@ _ICONS = {
     "records": "database-outline",
     "monitoring": "heart-pulse",
     "comparison": "compare-horizontal",
+    "weighing": "weight",
+    "accuracy": "target",
     "report": "file-document-outline",
 }
 
@@ -136,6 +143,10 @@ class MainWindow(QMainWindow):
     def page_names(self) -> list[str]:
         return list(self._items)
 
+    @property
+    def _shown_page(self) -> Any:
+        return self._stack.currentWidget()
+
     def go_to(self, name: str) -> None:
         self.rail.setCurrentItem(self._items[name])
 
@@ -171,7 +182,7 @@ class MainWindow(QMainWindow):
         add(
             menu,
             "&Run this page",
-            lambda: self.page(self.rail.currentItem().data(_NAME)).run(),
+            lambda: self._shown_page.run(),
             "F5",
             "Ctrl+R",
         )
@@ -226,20 +237,14 @@ class MainWindow(QMainWindow):
             event.acceptProposedAction()
 
     def dropEvent(self, event: QDropEvent) -> None:
-        """A table is a profile on the Track page and an axle table anywhere else; other files are opened."""
+        """Projects and studies are opened. Other files go to the page in view, or else to Trains or Records."""
         paths = [Path(url.toLocalFile()) for url in event.mimeData().urls() if url.isLocalFile()]
-        tables = [path for path in paths if path.suffix.casefold() in TABLE_SUFFIXES]
-        if self.rail.currentItem() is self._items["crash"] and paths[0].suffix not in (".toml", ".railapp"):
-            for path in paths:
-                self.page("crash").import_file(path)
-        elif not tables:
-            self.files.open(paths[0])
-        elif self.rail.currentItem() is self._items["track"]:
-            self.page("track").import_file(tables[0])
-        else:
-            self.go_to("trains")
-            for path in tables:
-                self.page("trains").import_source(path)
+        if paths[0].suffix.casefold() in (".toml", SUFFIX):
+            return self.files.open(paths[0])
+        if not hasattr(self._shown_page, "import_file"):
+            self.go_to("trains" if paths[0].suffix.casefold() in TABLE_SUFFIXES else "records")
+        for path in paths:
+            self._shown_page.import_file(path)
 
     def closeEvent(self, event: QCloseEvent) -> None:
         event.setAccepted(self.files.may_leave())

@@ -105,7 +105,7 @@ def _values(spec: Spec) -> Iterator[tuple[str, str]]:
         if isinstance(value, Spec):
             yield from _values(value)
         else:
-            yield field.label, f"{field.text(value)} {'' if value is None else pretty(field.unit)}".strip()
+            yield field.label, f"{field.text(value)} {'' if value in (None, ()) else pretty(field.unit)}".strip()
 
 
 def _pairs(title: str, spec: Spec) -> Part:

@@ -8,7 +8,19 @@ from typing import Annotated, Any, Self
 from pydantic import Field, model_validator
 
 from railapp import __version__
-from railapp.analyses import code_check, comparison, crash, crossing, monitoring, prediction, surrogate, tuning
+from railapp.analyses import (
+    accuracy,
+    code_check,
+    comparison,
+    crash,
+    crossing,
+    monitoring,
+    prediction,
+    surrogate,
+    tuning,
+    weighing,
+)
+from railapp.analyses.accuracy import AccuracySettings
 from railapp.analyses.code_check import CodeCheckSettings
 from railapp.analyses.comparison import ComparisonSettings
 from railapp.analyses.crash import CrashSettings, collision
@@ -18,12 +30,13 @@ from railapp.analyses.monitoring import MonitoringSettings
 from railapp.analyses.prediction import PredictionSettings
 from railapp.analyses.surrogate import SurrogateSettings
 from railapp.analyses.tuning import TuningSettings
+from railapp.analyses.weighing import WeighingSettings
 from railapp.errors import InputError, located, suggestion
 from railapp.model import Bridge, Sensor, Track, Train, library
 from railapp.model.fields import Spec, Text, about, fingerprint, plain
 from railapp.results import Progress, Result, Table
-from railapp.study import bridge_tables
 from railapp.study.records import named
+from railapp.study.tables import imported
 
 MAX_SENSORS = 500
 
@@ -100,6 +113,21 @@ ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of 
         ("compared",),
         loads=("torch",),
     ),
+    "weighing": Analysis(
+        "Weighing",
+        "Weigh",
+        "The bridge weighs the trains or trucks that cross it.",
+        weighing.run,
+        ("measurements", "site"),
+        loads=("torch",),
+    ),
+    "accuracy": Analysis(
+        "Accuracy",
+        "Assess",
+        "The accuracy class of any weighing system.",
+        accuracy.run,
+        (),
+    ),
     "crash": Analysis(
         "Crash",
         "Predict",
@@ -143,6 +171,8 @@ class Study(Spec):
     prediction: Annotated[PredictionSettings | None, about("Prediction")] = None
     monitoring: Annotated[MonitoringSettings | None, about("Monitoring")] = None
     comparison: Annotated[ComparisonSettings | None, about("Comparison")] = None
+    weighing: Annotated[WeighingSettings | None, about("Weighing")] = None
+    accuracy: Annotated[AccuracySettings | None, about("Accuracy")] = None
     crash: Annotated[CrashSettings | None, about("Crash")] = None
     collision: Annotated[CollisionSettings | None, about("Collision")] = None
     records: dict[str, Table] = {}  # imported data, by the name that settings refer to
@@ -184,6 +214,7 @@ class Study(Spec):
             "profile": lambda: self.records.get(self.track.profile or ""),
             "impacts": lambda: crash.records_of(settings, self.records),
             "track_type": lambda: self.track.type,
+            "site": lambda: None if settings.records else (self.bridge, self.track, derived["profile"]()),
             "train": lambda: self.train(settings.train),
             "trains": lambda: tuple(map(self.train, library.expanded(settings.trains))),
             "measurements": lambda: named(settings, self.records),
@@ -192,7 +223,7 @@ class Study(Spec):
                 settings.analysis
             ),
         }
-        found = {"settings": settings} | bridge_tables.named(analysis, settings, self.records)
+        found = {"settings": settings} | imported(analysis, settings, self.records)
         for name in ANALYSES[analysis].reads:
             found[name] = derived[name]() if name in derived else getattr(self, name)
             if found[name] is None and name not in derived:

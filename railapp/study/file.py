@@ -14,9 +14,10 @@ from railapp.paths import RESOURCES, replacing
 from railapp.readers.axles import trains_in
 from railapp.readers.profiles import profile_in
 from railapp.readers.table import TABLE_SUFFIXES, read_table
-from railapp.study import ANALYSES, Study, bridge_tables
+from railapp.study import ANALYSES, Study
 from railapp.study.impacts import export_runs, import_runs
 from railapp.study.records import export_records, import_records
+from railapp.study.tables import export_tables, import_tables
 from railapp.units import heading
 
 MAX_BYTES = 20_000_000
@@ -44,7 +45,7 @@ def load_study(path: Path | str) -> Study:
         _import_profile(data, path.parent)
         import_records(data, path.parent)
         import_runs(data, path.parent)
-        bridge_tables.read(data, path.parent)
+        import_tables(data, path.parent)
         return Study.parse(data)
 
 
@@ -119,7 +120,7 @@ def save_study(study: Study, path: Path | str) -> None:
                     comments="",
                 )
         export_runs(data, study.records, path)
-        bridge_tables.write(data, study.records, path)
+        export_tables(data, study.records, path)
         export_records(data, study.records, path)
         with replacing(path) as file:
             tomli_w.dump(data, file)

@@ -1,7 +1,6 @@
 """The runs of `[crash]`: imported with a study, and exported beside it."""
 
 from collections.abc import Container, Mapping
-from itertools import count
 from pathlib import Path
 from typing import Any
 
@@ -12,16 +11,14 @@ from railapp.errors import InputError, located
 from railapp.paths import replacing
 from railapp.readers.impact_files import read_channels
 from railapp.readers.impact_runs import QUANTITIES, run_record
-from railapp.results import Table
+from railapp.results import Table, free_name
 from railapp.units import heading
 
 
 def record_name(path: Path, taken: Container[str]) -> str:
     """The file's name; with its folder's, or a number, where another record has that already."""
-    short, long = (" ".join(name.split())[-190:].strip() for name in (path.name, f"{path.parent.name}/{path.name}"))
-    if short and short not in taken:
-        return short
-    return next(name for n in count(1) if (name := long if n == 1 else f"{long} ({n})") not in taken)
+    short = free_name(path.name, ())
+    return short if short and short not in taken else free_name(f"{path.parent.name}/{path.name}", taken)
 
 
 def import_runs(data: dict[str, Any], folder: Path) -> None:

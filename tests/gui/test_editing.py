@@ -91,7 +91,7 @@ def test_sensors_paste_from_a_spreadsheet(user):
 
 def test_a_pasted_axle_table_asks_for_its_missing_unit(user):
     user.answers = ["t"]
-    user.page("trains").import_source("position [mm]\tload\n0\t20\n2500\t10\n")
+    user.page("trains").import_file("position [mm]\tload\n0\t20\n2500\t10\n")
     user.settle()
     assert (user.study.trains[0].positions_m, user.study.trains[0].loads_N) == ((0, 2.5), (196200, 98100))
     grid = user.page("trains").axles

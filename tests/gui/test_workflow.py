@@ -21,7 +21,7 @@ def test_the_main_job_from_an_empty_window(user, tmp_path):
     )
     rows = "".join(f"{x};{load / 1e3}\n" for x, load in zip(*library.find("ICE2").axles(), strict=True))
     (tmp_path / "my ICE2.csv").write_text("Position [m];Load [kN]\n" + rows.replace(".", ","))
-    user.page("trains").import_source(tmp_path / "my ICE2.csv")
+    user.page("trains").import_file(tmp_path / "my ICE2.csv")
     user.settle()
     page = user.page("crossing")
     user.type(page.form, train="my ICE2", speed_kmh="280")

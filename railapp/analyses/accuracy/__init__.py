@@ -61,11 +61,11 @@ class AccuracySettings(Spec):
     ] = 1
 
 
-def run(settings: AccuracySettings, progress: Progress, *, imported: dict[str, Table]) -> Result:
-    if "file" not in imported:
+def run(settings: AccuracySettings, progress: Progress, *, file: Table | None = None) -> Result:
+    if file is None:
         raise InputError("file: a table of static and measured weights is required")
     progress.step(0, "Assessing")
-    table, initial = imported["file"], settings.verification == "initial"
+    table, initial = file, settings.verification == "initial"
     every = Weighings(table["criterion"].values, table["static"].values, table["measured"].values, table["static"].unit)
     numbers = np.arange(1, len(table) + 1)
     if beyond := [number for number in settings.excluded_runs if number > len(table)]:

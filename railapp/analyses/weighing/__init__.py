@@ -29,7 +29,7 @@ def run(
     progress: Progress,
     *,
     measurements: dict[str, Table],
-    imported: dict[str, Table],
+    reference: Table | None = None,
     site: tuple[Bridge | None, Track, Table | None] | None,
 ) -> Result:
     """`site` is what a campaign is simulated on. The weighing sees only the record and the reference weights."""
@@ -38,7 +38,7 @@ def run(
     from railapp.analyses.weighing.record import records_of
 
     if measurements:
-        records, reference = records_of(measurements, settings, progress), imported.get("reference")
+        records = records_of(measurements, settings, progress)
         label, rest = Result(), progress
     elif site and site[0]:
         from railapp.analyses.weighing import campaign

@@ -16,8 +16,8 @@ from railapp.gui.widgets import boxed, button, column, label, row
 from railapp.gui.workbench import Workbench
 from railapp.readers.table import Sheet
 from railapp.readers.weights import runs_in
-from railapp.results import Column, Table
-from railapp.study.tables import TABLE_KEYS, free_name
+from railapp.results import Column, Table, free_name
+from railapp.study.tables import TABLE_KEYS
 from railapp.units import heading
 
 

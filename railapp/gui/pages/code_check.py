@@ -126,6 +126,7 @@ class CodeCheckPage(Workspace):
         self.track = Form(self.document, "Track", Track, lambda track: self.document.edit(track=track), others)
         self.form.append(self.track, first=True)
         self.form.append(self.modes)
+        self.import_file = self.modes.import_file
         self.form.append(label("Click a curve or the map to open that crossing.", "faint"))
         self.crossing: CrossingWindow | None = None
         self._tried: Study | None = None

@@ -38,7 +38,7 @@ class TrainsPage(ModelPage):
         for index, action in enumerate(
             (
                 button("Import axle table…", self._choose_file, tip="CSV or XLSX with position [m] and load [kN]"),
-                button("Paste axle table", lambda: self.import_source(QApplication.clipboard().text())),
+                button("Paste axle table", lambda: self.import_file(QApplication.clipboard().text())),
                 button("New formation", lambda: self._add([library.ice(4).changed(name="Formation")])),
                 button(
                     "New axle table",
@@ -60,7 +60,7 @@ class TrainsPage(ModelPage):
         self.cars = Grid(self.document, "Cars", fields, self._apply_cars, lambda _: dict(library.ice(3).cars[1]))
         position, load = (replace(describe(Train)[key], several=False) for key in ("positions_m", "loads_N"))
         self.axles = Grid(self.document, "Axles", [position, replace(load, unit="kN")], self._apply_axles, _next_axle)
-        self.axles.on_headed_paste = self.import_source
+        self.axles.on_headed_paste = self.import_file
         self._sprung = QCheckBox("Suspension, for the coupled model")
         self._sprung.clicked.connect(self._toggle_suspension)
         self.suspension = Form(self.document, "Suspension", Suspension, lambda value: self._change(suspension=value))
@@ -123,9 +123,9 @@ class TrainsPage(ModelPage):
 
     def _choose_file(self) -> None:
         if path := dialogs.file_to_open(self, "Import axle table", dialogs.TABLES):
-            self.import_source(path)
+            self.import_file(path)
 
-    def import_source(self, source: Path | str) -> None:
+    def import_file(self, source: Path | str) -> None:
         name = source.stem[:190] if isinstance(source, Path) else "Pasted train"
         self.bench.import_table(source, lambda sheet: trains_in(sheet, name), self._add)
 

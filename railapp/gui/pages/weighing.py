@@ -6,20 +6,15 @@ from typing import Any
 from PySide6.QtWidgets import QStackedWidget, QTabBar
 
 from railapp.analyses.weighing.settings import Campaign, Gauge, WeighingSettings
-from railapp.errors import located
-from railapp.gui import dialogs
 from railapp.gui.files import Files
 from railapp.gui.forms import Form
 from railapp.gui.grids import Grid, Record
-from railapp.gui.jobs import Job
+from railapp.gui.importing import import_record
 from railapp.gui.pages.accuracy import ImportingWorkspace
 from railapp.gui.pages.passages import Passages
 from railapp.gui.widgets import SETTINGS_WIDTH, boxed, button, column, label, row, scrolling
 from railapp.gui.workbench import Workbench
 from railapp.model.fields import describe
-from railapp.readers.loggers import RECORD_SUFFIXES, read_record
-from railapp.results import Progress, Table
-from railapp.study.tables import free_name
 
 _RESULTS, _PASSAGES, _SITE = range(3)
 
@@ -77,20 +72,7 @@ class WeighingPage(ImportingWorkspace):
         return settings.changed(reference=name)
 
     def import_file(self, path: Path | None = None) -> None:
-        kinds = f"Records ({' '.join(f'*{suffix}' for suffix in RECORD_SUFFIXES)});;All files (*)"
-        if not (file := path or dialogs.file_to_open(self, "Import a record of strain", kinds)):
-            return
-
-        def work(progress: Progress) -> Table:
-            with located(file.name):
-                return read_record(file, progress=progress).table
-
-        def done(table: Table) -> None:
-            name = free_name(table.title.replace(";", ","), records := self.document.study.records)
-            self.document.edit(records=records | {name: table})
-            self.use_record(name)
-
-        self.bench.jobs.start(Job(f"Importing {file.name}", work, done))
+        import_record(self.bench, path, self.use_record)
 
     def run(self, resume: bool = True) -> None:
         if self.tabs.currentIndex() == _SITE:

@@ -4,6 +4,7 @@ from typing import Any
 
 from PySide6.QtWidgets import QWidget
 
+from railapp.analyses import weighing
 from railapp.gui import dialogs
 from railapp.gui.files import Files
 from railapp.gui.forms import Form
@@ -18,6 +19,8 @@ from railapp.study import ANALYSES, Study
 STARTERS: dict[str, dict[str, Any]] = {  # what the form first shows for settings that have no default
     "crossing": {"train": "HSLM-A1", "speed_kmh": 200},
     "prediction": {"train": "ICE-6-cars-2.3m", "speed_kmh": 50},
+    "weighing": weighing.STARTER,
+    "accuracy": {"test_conditions": "r1", "environment": "I"},
 }
 
 
