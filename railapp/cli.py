@@ -133,8 +133,8 @@ def _run(options: argparse.Namespace) -> None:
                 project.study.fingerprint(name)
     with located(options.out):
         options.out.mkdir(parents=True, exist_ok=True)
-    if options.save and not options.save.resolve().parent.is_dir():
-        raise InputError(f"{options.save}: its folder does not exist")
+    if options.save:
+        _check_target(options.save, project)
 
     project = _analyse(project, options)
     if options.save:
@@ -149,6 +149,19 @@ def _run(options: argparse.Namespace) -> None:
         lines += [f"  {verdict.level.upper()}: {verdict.text}" for verdict in result.verdicts]
         _say("\n".join([ANALYSES[name].title, *lines]))
     _say(f"Report: {options.out / 'report.pdf'}")
+
+
+def _check_target(path: Path, project: "Project") -> None:
+    """Before the work, not after it. A project may be replaced, but not so that an analysis in it is lost."""
+    from railapp.project.file import SUFFIX, open_project
+
+    if path.suffix.casefold() != SUFFIX:
+        raise InputError(f"{path}: the name of a project ends in {SUFFIX}")
+    if not path.resolve().parent.is_dir():
+        raise InputError(f"{path}: its folder does not exist")
+    held = open_project(path).results if path.exists() else {}
+    if lost := [name for name in held if name not in (*project.study.analyses, *project.results)]:
+        raise InputError(f"{path}: it holds results that would be lost ({', '.join(lost)}); save under another name")
 
 
 def _say(text: str) -> None:

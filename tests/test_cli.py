@@ -107,3 +107,13 @@ assert str(railapp.paths.RESOURCES).startswith({str(tmp_path)!r}) and (railapp.p
 raise SystemExit(railapp.cli.main(["run", {str(study)!r}, "--out", "out"]))"""
     subprocess.run([sys.executable, "-c", script], cwd=tmp_path, check=True)
     assert (tmp_path / "out" / "report.pdf").exists()
+
+
+@pytest.mark.parametrize(("name", "cause"), [("a.toml", "ends in .railapp"), ("b.railapp", "would be lost")])
+def test_save_destroys_neither_a_study_nor_a_trained_model(name, cause, trained, tmp_path, capsys):
+    save_study(girder(), tmp_path / "a.toml")
+    save_project(trained, tmp_path / "b.railapp")
+    before = (tmp_path / name).read_bytes()
+    assert main(["run", str(tmp_path / "a.toml"), "--out", str(tmp_path), "--save", str(tmp_path / name)]) == 2
+    assert cause in capsys.readouterr().err
+    assert (tmp_path / name).read_bytes() == before

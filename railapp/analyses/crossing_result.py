@@ -11,7 +11,7 @@ from railapp.mechanics.motion import Motion
 from railapp.model import Sensor, Track, Train
 from railapp.model.sensor import MEASURES
 from railapp.results import Block, Column, Curve, Figure, Result, Table, Value, Verdict
-from railapp.units import factor, number, pretty
+from railapp.units import GRAVITY, factor, number, pretty
 
 if TYPE_CHECKING:
     from railapp.analyses.crossing import CrossingSettings
@@ -34,8 +34,8 @@ def build(
     headlines = [Value(name="first_frequency_hz", label="First frequency", value=modes.frequencies_hz.min(), unit="Hz")]
     for sensor, peak in zip(sensors, response.sensors.peaks, strict=True):
         unit, shown_in, key = MEASURES[sensor.quantity]
-        name = f"{sensor.name}_peak{key}"
-        headlines.append(Value(name=name, label=f"Peak of {sensor.name}", value=peak, unit=unit, shown_in=shown_in))
+        name, label = f"{sensor.name}_peak{key}", f"Peak {sensor.name} at {sensor.position_m:g} m"
+        headlines.append(Value(name=name, label=label, value=peak, unit=unit, shown_in=shown_in))
     headlines += [
         Value(name="modes", value=len(modes.damping)),
         Value(name="time_step_s", value=response.time_step_s),
@@ -61,6 +61,7 @@ def build(
         figures.append(spectrum_figure("Acceleration spectrum", "acceleration", curves))
 
     verdicts = list(_warnings(settings, response, modes, motion, simulator.profile is not None))
+    verdicts += _high_frequencies(shaking, settings.sampling_hz, modes)
     if settings.coupled:
         vehicles = _vehicles(response, train)
         headlines += vehicles.headlines
@@ -245,8 +246,25 @@ def _warnings(
     if 0.4 * settings.sampling_hz < modes.frequencies_hz.min():
         text = "The sampling rate is too low for the records to show the first mode. The peak values include it."
         yield Verdict(level="warning", text=text)
+    if GRAVITY / (2 * np.pi * modes.frequencies_hz.min()) ** 2 > max(modes.bridge.spans_m) / 100:
+        text = "This bridge would sag by over 1/100 of its span under its own weight. Is EI in N·m² and mass in kg/m?"
+        yield Verdict(level="warning", text=text)
     if irregular and not settings.coupled:
         yield Verdict(level="note", text="Moving forces do not feel the track's irregularity; the coupled model does.")
+
+
+def _high_frequencies(signals: list[Column], rate: float, modes: Modes) -> Iterator[Verdict]:
+    """Say so where an acceleration peak comes mostly from far above the band that engineers judge."""
+    band = max(30.0, 1.5 * modes.frequencies_hz.min())
+    for signal in signals:
+        size = 1 << len(signal).bit_length()
+        low = np.fft.irfft(np.fft.rfft(signal.values, size) * (np.fft.rfftfreq(size, 1 / rate) <= band))
+        if 1e-6 < np.abs(low).max() < 0.5 * np.abs(signal.values).max():
+            text = f"The peak of {signal.name} is mostly above {band:.0f} Hz; below that it is"
+            yield Verdict(
+                level="note", text=f"{text} {number(np.abs(low).max(), 2)} m/s². Code check judges that band."
+            )
+            return
 
 
 def _track_method(track: Track) -> str:

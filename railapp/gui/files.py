@@ -67,6 +67,8 @@ class Files(QObject):
             answer = dialogs.ask(self._window, f'Save the changes to "{self.name}"?{stop}', "Save", "Discard", "Cancel")
             if answer == "Cancel" or (answer == "Save" and not self._saved_now()):
                 return False
+        elif job and dialogs.ask(self._window, f"Stop the running job ({job.title})?", "Stop", "Cancel") == "Cancel":
+            return False
         self._bench.jobs.cancel()
         return True
 
@@ -207,6 +209,9 @@ class Files(QObject):
             self._autosave = found
             self._show(project, None, saved=False)  # its file may have been saved since, so it is not bound to it
             self._bench.said.emit(f"Recovered unsaved work{f' on {path}' if path else ''}; save it to keep it")
+            if found.lost:
+                titles = ", ".join(ANALYSES[name].title for name in found.lost)
+                dialogs.tell(self._window, f"These results were in {path}, which was moved or changed: {titles}.")
 
         self._bench.jobs.start(Job("Recovering", lambda _: found.recover(), done))
         return True

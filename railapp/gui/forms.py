@@ -51,7 +51,7 @@ def _fields(spec: type[Spec], above: Key = (), rare: bool = False) -> Iterator[t
 
 
 class Form(Editor):
-    """`apply` gets each valid state of the form. `hidden` fields keep the value that they were shown with."""
+    """`apply` gets each valid state of the form. `hidden` fields keep the value that the study has."""
 
     def __init__(
         self,
@@ -63,7 +63,7 @@ class Form(Editor):
     ) -> None:
         super().__init__(document, title)
         self._spec, self._apply, self._hidden = spec, apply, hidden
-        self._shown: Spec | None = None
+        self._latest: Spec | None = None
         self._filled = False
         self._rows: dict[Key, tuple[Described, QWidget, QWidget]] = {}
         common, rare = QGridLayout(), QGridLayout()
@@ -111,7 +111,7 @@ class Form(Editor):
             check.clicked.connect(self.commit)
             return check
         if field.choices or field.key == "train":
-            choice = Choice(field.choices)
+            choice = Choice((*[""] * field.optional, *field.choices))
             choice.activated.connect(self.commit)
             if not field.choices:
                 choice.setLineEdit(typed := Line())
@@ -133,9 +133,11 @@ class Form(Editor):
         """Show the study's values, unless an entry still waits to be corrected."""
         if ("train",) in self._rows:
             self._list_trains()
-        if self.pending or (self._filled and spec == self._shown):
+        unchanged, self._latest = self._filled and spec == self._latest, spec
+        if self.pending or unchanged:
+            self._filled = unchanged
             return
-        self._shown, self._filled = spec, True
+        self._filled = True
         for key, (field, caption, entry) in self._rows.items():
             owner = spec
             for name in key[:-1]:
@@ -177,7 +179,7 @@ class Form(Editor):
         return valid
 
     def _read(self) -> Spec:
-        data: dict[str, Any] = {name: getattr(self._shown, name) for name in self._hidden if self._shown}
+        data: dict[str, Any] = {name: getattr(self._latest, name) for name in self._hidden if self._latest}
         for key, (field, _, entry) in self._rows.items():
             target = data
             for name in key[:-1]:

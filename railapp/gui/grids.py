@@ -132,20 +132,22 @@ class Grid(Editor):
     def paste(self) -> None:
         """Cells from a spreadsheet go in at the selection, in the units of the headings."""
         text = QApplication.clipboard().text()
-        cells = [line.split("\t") for line in text.splitlines() if line.strip()]
-        if not cells or self.add_button.isHidden():
+        cells = [line.split("\t") for line in text.splitlines()]
+        if not text.strip() or self.add_button.isHidden():
             return
         selected = self.table.selectedIndexes()
         top, left = (
             min((c.row() for c in selected), default=0),
             min((c.column() for c in selected), default=0),
         )
-        if self.on_headed_paste and len(cells) > 1 and re.search(r"[^\W\d_eE]", "".join(cells[0])):
+        if self.on_headed_paste and len(cells) > 1 and re.search(r"[^\W\d_eE]", text):
             self.on_headed_paste(text)
         elif top + len(cells) > MAX_ROWS or left + max(map(len, cells)) > len(self._fields):
             self.problem.setText("The pasted cells do not fit here: check the selection and the columns.")
             self.problem.show()
         else:
+            if len(selected) == self.table.rowCount() * len(self._fields) and len(cells[0]) == len(self._fields):
+                self.table.setRowCount(0)  # all was selected, so all is replaced
             self._put(cells, top, left)
             self._commit()
 

@@ -26,6 +26,7 @@ class Autosave:
 
     def __init__(self, folder: Path, lock: "BaseFileLock") -> None:
         self.folder, self._lock = folder, lock
+        self.lost: list[str] = []  # the results that `recover` could not find the data of
 
     @classmethod
     def new(cls) -> "Autosave":
@@ -81,11 +82,13 @@ class Autosave:
             path = Path(state["file"]) if state["file"] else None
             blocks = {name: block for name in state["blocks"] if (block := self._find(name, path)) is not None}
             lost = set(state["blocks"]) - blocks.keys()
+            results = list(state["project"]["results"])
             for part in ("results", "checkpoints"):
                 kept = state["project"][part].items()
                 state["project"][part] = {
                     key: item for key, item in kept if not any(n in json.dumps(item) for n in lost)
                 }
+            self.lost = [name for name in results if name not in state["project"]["results"]]
             return container.project_of(state["project"], state["format_version"], blocks), path
 
     def _find(self, name: str, path: Path | None) -> Block | None:

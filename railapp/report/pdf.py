@@ -8,7 +8,7 @@ from typing import Any
 import typst
 
 from railapp import __version__
-from railapp.model import Train
+from railapp.model import Train, library
 from railapp.model.fields import Spec, describe, fingerprint
 from railapp.paths import FONT_FAMILIES, RESOURCES, font_files
 from railapp.report import figures
@@ -40,7 +40,12 @@ def render(study: Study, results: Mapping[str, Result], left_out: Sequence[str],
     if read.get("sensors"):
         model.append(_listed("Sensors", read["sensors"]))
     trains = [train for used in inputs.values() for train in (used.get("train"), *used.get("trains", ())) if train]
-    model += [part for train in dict.fromkeys(trains) for part in _train(train)]
+    trains = list(dict.fromkeys(trains))
+    named = [train for train in trains if len(trains) > 3 and train == library.find(train.name)]
+    if named:  # the standard's own trains need no page each
+        rows = [(train.name, train.summary) for train in named]
+        model.append(_grid("Trains from the library", ("Train", "Axles"), rows, (False, False)))
+    model += [part for train in trains if train not in named for part in _train(train)]
     chapters = [{"title": "Model", "parts": model}] if model else []
 
     count = sum(len(result.figures) for result in results.values()) + 3
@@ -81,7 +86,8 @@ def render(study: Study, results: Mapping[str, Result], left_out: Sequence[str],
         "data.json": json.dumps(data).encode(),
     }
     folders = sorted({str(path.parent) for path in font_files()})
-    return typst.compile(files | images, font_paths=folders, ignore_system_fonts=True)  # type: ignore[call-overload]
+    # The system's fonts serve only scripts that the bundled ones lack.
+    return typst.compile(files | images, font_paths=folders)  # type: ignore[call-overload]
 
 
 def _stamp(result: Result) -> str:
@@ -134,7 +140,7 @@ def _listed(title: str, specs: Sequence[Spec]) -> Part:
 def _train(train: Train) -> Iterator[Part]:
     behind, loads = train.axles()
     yield {"kind": "heading", "text": f"Train {train.name}"}
-    yield {"kind": "text", "text": f"{train.summary}."}
+    yield {"kind": "lead", "text": f"{train.summary}."}
     if train.suspension:
         yield _pairs("", train.suspension)
     for first in range(0, len(train.cars), 5):

@@ -122,6 +122,8 @@
       heading(level: 2, part.text)
     } else if part.kind == "text" {
       par(part.text)
+    } else if part.kind == "lead" {
+      block(sticky: true, part.text)
     } else if part.kind == "findings" {
       findings(part)
     } else if part.kind == "pairs" {

@@ -169,3 +169,31 @@ def test_every_page_fits_a_small_screen(user, trained):
     size = user.window.minimumSizeHint()
     assert size.width() <= 1366
     assert size.height() <= 700
+
+
+def test_the_first_sensors_stay_at_midspan(user):
+    user.type(user.page("bridge").form, spans_m="40")
+    assert [sensor.position_m for sensor in user.study.sensors] == [20, 20, 8]
+
+
+def test_a_pasted_column_keeps_its_blanks_and_a_whole_table_is_replaced(user):
+    grid = user.page("sensors").grid
+    grid.table.setCurrentCell(0, 5)
+    QApplication.clipboard().setText("\n\n5\n")
+    grid.paste()
+    assert [sensor.noise_percent for sensor in user.study.sensors] == [0, 0, 5]
+    grid.table.selectAll()
+    QApplication.clipboard().setText("only\tmoment\t3\t\t\t\n")
+    grid.paste()
+    assert [sensor.name for sensor in user.study.sensors] == ["only"]
+
+
+def test_correcting_an_entry_keeps_what_was_imported_meanwhile(user, tmp_path):
+    (path := tmp_path / "level.csv").write_text("x [m],level [mm]\n" + "".join(f"{x},{x % 3}\n" for x in range(40)))
+    page = user.page("track")
+    user.type(page.form, seed="x")
+    page.import_file(path)
+    user.settle()
+    page.form.entry("irregularity").setCurrentText("none")
+    user.type(page.form, seed="1")
+    assert (user.study.track.profile, user.window.document.problems) == ("level.csv", {})

@@ -197,3 +197,13 @@ def test_a_crossing_can_be_cancelled_midway():
             progress,
         )
     assert 0.1 < fractions[-1] < 0.3
+
+
+def test_a_slip_of_units_and_a_peak_of_high_modes_are_pointed_out():
+    assert cross(SPAN, [("acceleration", 10)], speed_kmh=294).verdicts == ()
+    assert (
+        "Is EI in"
+        in cross(SPAN | {"bending_stiffness_Nm2": EI / 1000}, [("moment", 10)], speed_kmh=200).verdicts[0].text
+    )
+    stepped = cross(SPAN | {"support_stiffness_N_per_m": 1e9}, [("acceleration", 1)], AXLE, speed_kmh=100)
+    assert "mostly above 30 Hz" in stepped.verdicts[0].text

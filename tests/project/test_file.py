@@ -145,5 +145,6 @@ def test_autosave_keeps_only_what_the_file_lacks(path, simulated, trained):
     path.unlink()
     project, _ = found.recover()
     assert (project.study, list(project.results)) == (trained.study, ["surrogate", "prediction"])
+    assert found.lost == ["crossing"]
     found.discard()
     assert Autosave.abandoned() is None

@@ -46,13 +46,13 @@ class BridgePage(ModelPage):
         self.preview(bridge, lambda: modes_of(bridge) if bridge else None)
 
     def _apply(self, bridge: Bridge) -> None:
-        """The first bridge gets a pair of sensors, so that a crossing can run at once."""
-        study, middle = self.document.study, bridge.widest_midspan_m
-        starters = (
-            Sensor(name="mid_disp", quantity="displacement", position_m=middle),
-            Sensor(name="mid_acc", quantity="acceleration", position_m=middle),
-        )
-        self.document.edit(bridge=bridge, sensors=study.sensors or (() if study.bridge else starters))
+        """The first bridge gets a pair of sensors, so that a crossing can run at once. They stay at midspan."""
+        study = self.document.study
+        sensors = study.sensors or (() if study.bridge else _at_midspan(bridge))
+        if study.bridge:
+            moved = dict(zip(_at_midspan(study.bridge), _at_midspan(bridge), strict=True))
+            sensors = tuple(moved.get(sensor, sensor) for sensor in sensors)
+        self.document.edit(bridge=bridge, sensors=sensors)
 
     def _apply_spans(self, records: list[Record]) -> None:
         bridge = self.document.study.bridge
@@ -61,3 +61,10 @@ class BridgePage(ModelPage):
         columns = columns_of(records, _COLUMNS if sheared else _COLUMNS[:-1])
         shared = {key: values[:1] for key, values in columns.items() if key in PER_SPAN and len(set(values)) == 1}
         self._apply(bridge.changed(**{"shear_stiffness_N": None, **columns, **shared}))
+
+
+def _at_midspan(bridge: Bridge) -> tuple[Sensor, ...]:
+    return (
+        Sensor(name="mid_disp", quantity="displacement", position_m=bridge.widest_midspan_m),
+        Sensor(name="mid_acc", quantity="acceleration", position_m=bridge.widest_midspan_m),
+    )

@@ -93,7 +93,8 @@ class TrainsPage(ModelPage):
             self._selected = used if used in study.train_names else study.train_names[0]
         self._list([train.name for train in study.trains], study.train_names)
         train, own = self.train, self._own
-        self.name.setText(train.name)
+        if not (self.name.isModified() and self.name.hasFocus()):
+            self.name.setText(train.name)
         self.name.setReadOnly(not own)
         self._delete.setEnabled(own)
         self._summary.setText(train.summary + ("." if own else ". From the library: copy it to change it."))
@@ -162,6 +163,7 @@ class TrainsPage(ModelPage):
 
     def _rename(self) -> None:
         name = self.name.text()
+        self.name.setModified(False)
         try:
             if name != self._selected and library.find(name.strip()):
                 raise InputError(f'"{name}" is the name of a library train')
@@ -176,7 +178,7 @@ class TrainsPage(ModelPage):
         old = self.train.cars
         if len(records) == len(old):
             for index, (record, car) in enumerate(zip(records, old, strict=True)):
-                if record.get("type") != car.type and record | {"type": car.type} == dict(car):
+                if car.type != record.get("type") in CAR_TYPES and record | {"type": car.type} == dict(car):
                     records[index] = {key: record[key] for key in ("type", "count") if key in record}
         self._change(cars=records)
 
