@@ -261,9 +261,7 @@ def _high_frequencies(signals: list[Column], rate: float, modes: Modes) -> Itera
         low = np.fft.irfft(np.fft.rfft(signal.values, size) * (np.fft.rfftfreq(size, 1 / rate) <= band))
         if 1e-6 < np.abs(low).max() < 0.5 * np.abs(signal.values).max():
             text = f"The peak of {signal.name} is mostly above {band:.0f} Hz; below that it is"
-            yield Verdict(
-                level="note", text=f"{text} {number(np.abs(low).max(), 2)} m/s². Code check judges that band."
-            )
+            yield Verdict(level="note", text=f"{text} {number(np.abs(low).max(), 2)} m/s². See Code check.")
             return
 
 

@@ -2,6 +2,7 @@ import numpy as np
 from PySide6.QtCore import QPointF, Qt
 from PySide6.QtWidgets import QApplication
 
+from railapp.gui.importing import ImportDialog
 from railapp.project import Project
 from railapp.study.file import example, load_study
 
@@ -53,7 +54,9 @@ def test_a_record_is_imported_and_its_axles_are_found(user, tmp_path):
     header = "time [s],deck 1 [um/m],deck 2 [um/m],girder [um/m]"
     np.savetxt(tmp_path / "day.csv", np.column_stack([time, *pulses]), "%.4f", ",", header=header, comments="")
     page, user.answers = user.page("weighing"), [tmp_path / "day.csv"]
-    for button in (page.record_button, page.run_button):
+    user.click(page.record_button)
+    user.settle()
+    for button in (user.window.findChild(ImportDialog).import_button, page.run_button):
         user.click(button)
         user.settle()
     vehicles = user.project.results["weighing"].tables["vehicles"]

@@ -21,13 +21,11 @@ _HINT = "Ctrl+click a marked axle to remove it, or a pulse to add one; then weig
 class AxlePlot(Plot):
     picked = Signal(float, float)  # a time, and how much time a few pixels are
 
-    def __init__(self, bench: Workbench) -> None:
-        super().__init__(bench)
-        self._canvas.scene().sigMouseClicked.connect(self._click)
-
     def _click(self, event: Any) -> None:
         if event.modifiers() & Qt.KeyboardModifier.ControlModifier and not event.double():
             self.picked.emit(self._view.mapSceneToView(event.scenePos()).x(), _REACH_PX * self._view.viewPixelSize()[0])
+        else:
+            super()._click(event)
 
     def redraw(self, figure: Figure, tables: dict[str, Table], keep_zoom: bool) -> None:
         seen = self._view.viewRange()[0]
