@@ -6,10 +6,12 @@ from contextlib import AbstractContextManager
 import torch
 
 from railapp.errors import InputError
+from railapp.learning.fallback import cpu_only
 
 
 def choose_device(wanted: str = "auto") -> torch.device:
     """CUDA, else an Apple GPU, else the CPU; or the one asked for, if this computer has it."""
+    wanted = "cpu" if cpu_only.get() else wanted
     available = {"cuda": torch.cuda.is_available(), "mps": torch.backends.mps.is_available(), "cpu": True}
     if wanted != "auto" and not available[wanted]:
         raise InputError(f'device: "{wanted}" is not available on this computer; use "auto"')

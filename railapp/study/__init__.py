@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import partial
 from typing import Annotated, Any, Self
 
 from pydantic import Field, model_validator
@@ -32,6 +33,7 @@ from railapp.analyses.surrogate import SurrogateSettings
 from railapp.analyses.tuning import TuningSettings
 from railapp.analyses.weighing import WeighingSettings
 from railapp.errors import InputError, located, suggestion
+from railapp.learning.fallback import with_cpu_fallback
 from railapp.model import Bridge, Sensor, Track, Train, library
 from railapp.model.fields import Spec, Text, about, fingerprint, plain
 from railapp.results import Progress, Result, Table
@@ -266,7 +268,7 @@ def run_analysis(
                 raise InputError(f"needs an up-to-date {need}: run that first")
         data = {key: value for key, value in inputs.items() if key != "settings"}
         progress = (progress or Progress()).keyed(study.resume_key(name))
-        result = ANALYSES[name].run(inputs["settings"], progress, **data, **needed)
+        result = with_cpu_fallback(partial(ANALYSES[name].run, inputs["settings"], **data, **needed), progress)
     stamp = {
         "inputs": plain(inputs),
         "fingerprint": study.fingerprint(name),
