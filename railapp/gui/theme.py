@@ -55,7 +55,7 @@ QLabel[role="fail"] {{ color: {bad}; }}
 QLabel[role="banner"] {{ color: {warning}; border: 1px solid {warning}; border-radius: 4px; padding: 6px; }}
 QFrame[role="card"] {{ background: {base}; border: 1px solid {line}; border-radius: 4px; }}
 QListWidget#rail {{ background: {rail}; border: none; outline: none; padding-top: 6px; }}
-QListWidget#rail::item {{ padding: 4px 8px; margin: 1px 6px; border-radius: 4px; }}
+QListWidget#rail::item {{ padding: 3px 8px; margin: 1px 6px; border-radius: 4px; }}
 QListWidget#rail::item:selected {{ background: {line}; color: {text}; }}
 QHeaderView::section {{
     background: {window}; color: {faint}; border: none; padding: 3px 6px;
