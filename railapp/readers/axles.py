@@ -6,6 +6,7 @@ from railapp.errors import InputError, located
 from railapp.model import Train
 from railapp.readers.table import Sheet
 
+CLOSEST_AXLES_M = 0.2
 _POSITION = {
     "position", "axle position", "pos", "x", "offset", "axle offset", "coordinate", "distance",
     "distance from first axle", "distance behind first axle", "cumulative distance",
@@ -38,14 +39,16 @@ def trains_in(sheet: Sheet, name: str) -> list[Train]:
     names = _train_names(sheet, name)
     numbered = sheet.find(_NUMBER)
     labels = [] if numbered is None else sheet.texts(numbered)
-    order = list(range(len(names)))
-    if labels and all(map(str.isdecimal, labels)):
-        order.sort(key=lambda row: int(labels[row]))
     trains = []
     for own in dict.fromkeys(names):
-        rows = [row for row in order if names[row] == own]
+        rows = [row for row, train in enumerate(names) if train == own]
+        numbers = {int(labels[row]): row for row in rows if labels and labels[row].isdecimal()}
+        if len(numbers) == len(rows):  # numbers that start again with each car give no order
+            rows = [numbers[number] for number in sorted(numbers)]
         with located(f'train "{own}"'):
-            positions = lengths[rows] if spacing is None else _positions(lengths[rows])
+            if len(rows) > 3 and np.isclose(loads[rows[-1]], loads[rows[:-1]].sum()):
+                raise InputError(f"line {sheet.rows[rows[-1]].line} looks like a total and not an axle: remove it")
+            positions = lengths[rows] if spacing is None else _positions(lengths[rows], sheet.headings[spacing].key)
             values = {
                 "positions_m": (positions - positions[0]).round(9).tolist(),
                 "loads_N": loads[rows].round(6).tolist(),
@@ -55,6 +58,11 @@ def trains_in(sheet: Sheet, name: str) -> list[Train]:
                     raise InputError(
                         f"line {sheet.rows[row].line}: this axle is not behind the one before it; "
                         'positions run from the first axle, and distances between axles go under "spacing [m]"'
+                    )
+                if gap < CLOSEST_AXLES_M:
+                    raise InputError(
+                        f"line {sheet.rows[row].line}: this axle is only {gap:.3g} m behind the one before it; "
+                        "check the unit, and write the numbers without thousands separators"
                     )
             trains.append(Train.parse({"name": own, **values}))
     return trains
@@ -69,9 +77,9 @@ def _train_names(sheet: Sheet, default: str) -> list[str]:
     return names[1:]
 
 
-def _positions(spacings: np.ndarray) -> np.ndarray:
-    if spacings[0] == 0:
+def _positions(spacings: np.ndarray, heading: str) -> np.ndarray:
+    if "previous" in heading or (spacings[0] == 0 and "next" not in heading):
         return np.cumsum(spacings)
-    if spacings[-1] == 0:
+    if "next" in heading or spacings[-1] == 0:
         return np.cumsum(np.roll(spacings, 1))
     raise InputError("a spacing could be to the axle ahead or the one behind: leave the first or the last one empty")

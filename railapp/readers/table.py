@@ -133,6 +133,7 @@ def split_cells(text: str) -> list[Row]:
     lines = io.StringIO(text, newline=None).readlines()
     separator = separator_of(lines)
     if separator is None:
+        lines = ["" if re.match(r"\s*#\s*[-+.\d]", line) else line for line in lines]  # but a header may be a comment
         cells = [re.findall(r'"[^"]*"|\S+(?:\s+[\[(][^\])]*[\])])?', line.lstrip("# ")) for line in lines]
         rows = [Row(number, [cell.strip('"') for cell in line]) for number, line in enumerate(cells, start=1)]
     else:
@@ -185,7 +186,7 @@ def _sheet(rows: list[Row], told: Mapping[str, str]) -> Sheet:
         heading_of(str(name), str(unit)) for name, unit in zip(names, [*written, *[""] * len(names)], strict=False)
     ]
 
-    body = [row for row in body if row.cells not in (names, written) and not str(row.filled()[0]).startswith("#")]
+    body = [row for row in body if row.cells not in (names, written) and not _is_comment(row, width)]
     while body and _is_footer(body[-1], width):
         body.pop()
     for row in body:
@@ -203,12 +204,17 @@ def _sheet(rows: list[Row], told: Mapping[str, str]) -> Sheet:
 
 
 def is_unit(text: str) -> bool:
-    return text == "-" or text[0] + text[-1] in ("[]", "()") or units.recognise(text) is not None
+    return text in ("-", "%", "Hz") or text[0] + text[-1] in ("[]", "()") or units.recognise(text) is not None
+
+
+def _is_comment(row: Row, width: int) -> bool:
+    """A full row of data is none, though it starts with a label such as #1 or an error such as #DIV/0!."""
+    return str(row.filled()[0]).startswith("#") and (len(row.filled()) < width or not row.numbers())
 
 
 def _is_footer(row: Row, width: int) -> bool:
-    first = str(row.filled()[0]).casefold().rstrip(":")
-    return first in ("total", "totals", "sum") or (width > 1 and len(row.filled()) == 1 and not row.numbers())
+    total = re.match(r"(grand )?(totals?|sum|summe|gesamt)\b", str(row.filled()[0]), re.IGNORECASE)
+    return bool(total) or (width > 1 and len(row.filled()) == 1 and not row.numbers())
 
 
 def heading_of(name: str, below: str) -> Heading:

@@ -78,8 +78,9 @@
   tables.step()
   block(sticky: true, below: 0.6em, text(fill: faint)[Table #context tables.display(): #part.title])
   let wide = part.header.len() > 4
+  let wordy = wide and part.rows.any(row => row.any(cell => cell.len() > 24)) // long text must not squeeze the numbers
   table(
-    columns: part.numeric.map(numeric => if not numeric { auto } else if wide { 1fr } else { 30mm }),
+    columns: part.numeric.map(numeric => if wordy or not numeric { auto } else if wide { 1fr } else { 30mm }),
     align: (x, y) => (if part.numeric.at(x) { right } else { left }) + (if y == 0 { bottom } else { top }),
     stroke: (_, y) => (bottom: if y == 0 { 0.7pt + ink } else { rule }),
     inset: (x: 4pt, y: 3.2pt),
