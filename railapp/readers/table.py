@@ -208,8 +208,8 @@ def is_unit(text: str) -> bool:
 
 
 def _is_comment(row: Row, width: int) -> bool:
-    """A full row of data is none, though it starts with a label such as #1 or an error such as #DIV/0!."""
-    return str(row.filled()[0]).startswith("#") and (len(row.filled()) < width or not row.numbers())
+    """A row of data is none, though it starts with a label such as #1 or an error such as #DIV/0!."""
+    return str(row.filled()[0]).startswith("#") and (2 * len(row.filled()) <= width or not row.numbers())
 
 
 def _is_footer(row: Row, width: int) -> bool:
