@@ -87,8 +87,8 @@ def few(names: Sequence[str] = tuple(FEW)) -> None:
 def monitoring() -> None:
     project = Project(study=load_study(example("monitoring"))).run("surrogate")
     for settings in (
-        *({"seed": seed, "passages": 32, "loss_from_passage": 23} for seed in range(2, 12)),
-        {"seed": 12, "passages": 320, "stiffness_loss_percent": 0},
+        *({"seed": seed, "passages": 32, "loss_from_passage": 23} for seed in range(2, 7)),
+        {"seed": 12, "passages": 220, "stiffness_loss_percent": 0},
     ):
         result = project.with_study(project.study.changed(monitoring=settings)).run("monitoring").results["monitoring"]
         print(settings, result.summary, flush=True)

@@ -37,6 +37,7 @@ def plot(record: Table) -> None:
     view, result = Plot(window.workbench), record_view(record, "e0")
     view.resize(1100, 500)
     view.show()
+    view.grab()
     app.processEvents()
     first, _ = timed(lambda: (view.show_figure(result.figures[0], result.tables), view.grab()))
     frames, length = [], len(record) / 1000

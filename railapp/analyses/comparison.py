@@ -160,7 +160,7 @@ def _result(
     if x.name == "row":
         numbered = [Column.text(study.axis, list(rows))]
     scores = [
-        Column.of(label, unit, [row["summary"].get(name, np.nan) for row in rows.values()], digits=3 if unit else 5)
+        Column.of(label, unit, [row["summary"].get(name, np.nan) for row in rows.values()], digits=3 if unit else 6)
         for name, label, unit in analysis.scores
         if any(name in row["summary"] for row in rows.values())
     ]

@@ -188,7 +188,7 @@ def _findings(settings: MonitoringSettings, table: Table, alarm: Alarm, basis: s
     names, kind = [column.name for column in table.columns], "measured" if settings.records else "simulated"
     figures = [
         figure(
-            "Stiffness, of the surrogate's",
+            "Stiffness, relative to the surrogate",
             "Stiffness",
             "Stiffness",
             "%",

@@ -4,7 +4,13 @@ import numpy as np
 
 from railapp.errors import InputError
 from railapp.readers.signals import find_passages, step_of
-from railapp.results import Column, Curve, Figure, Result, Table, Value
+from railapp.results import Block, Column, Curve, Figure, Result, Table, Value
+
+
+def _held(column: Column, values: np.ndarray) -> Column:
+    """Keeps the values in memory, so that drawing them never waits for the disk."""
+    assert column.numbers is not None
+    return column.model_copy(update={"numbers": Block(column.numbers.name, values.shape, lambda: values)})
 
 
 def record_view(record: Table, name: str) -> Result:
@@ -15,7 +21,7 @@ def record_view(record: Table, name: str) -> Result:
         passages = []
     values = channel.values
     known = np.isfinite(values)
-    shown = Table(title=record.title, columns=(record["time"], channel), printed=False)
+    shown = Table(title=record.title, columns=(_held(record["time"], time), _held(channel, values)), printed=False)
     if not known.all():  # a line is drawn through the values that there are
         columns = Column.of("time", "s", time[known], 9), Column.of(name, channel.unit, values[known])
         shown = shown.model_copy(update={"columns": columns})

@@ -49,6 +49,7 @@ class ImportDialog(QDialog):
         )
         self.time_unit = Choice((_FROM_FILE, "s", "ms", "min", "h"))
         self.dates = Choice((_FROM_FILE, "day-first", "month-first"))
+        self.dates.setMinimumWidth(160)
         left, right = QFormLayout(), QFormLayout()
         left.addRow("Sampling rate [Hz]", self.rate)
         left.addRow("Missing-value codes", self.codes)
@@ -72,7 +73,7 @@ class ImportDialog(QDialog):
         for widget in (self.import_button, cancel):
             widget.setAutoDefault(False)
         layout = column(
-            row(left, right),
+            row(left, right, grow=left),
             self.mapping,
             label("First rows, as they will be read", "heading"),
             self.preview,

@@ -63,6 +63,7 @@ class OscillatorTask:
         basis, outputs = net.basis_of(self.spans_m, self.sleeper_spacing_m > 0), len(self.orders)
         top_hz = min(max(crossing.sampling_hz for crossing in self.crossings), net.HIGHEST_RATE_HZ)
         found = shared_peaks(*self._spread(40), self.orders, HEARD_TO * top_hz, self.sleeper_spacing_m)
+        found = found[: 0 if self._static else None]
         poles = np.zeros((MAX_OSCILLATORS, 2))
         poles[: len(found)] = found
         groups = outputs, MAX_OSCILLATORS + 1, len(DRIVES) + 1, 2 * len(_BANDS) + 5
@@ -101,8 +102,18 @@ class OscillatorTask:
         return network
 
     @property
+    def _static(self) -> bool:
+        """At one speed, static channels cannot tell a vibration or a rough track from their influence line."""
+        speeds = [crossing.speed for crossing in self.crossings]
+        return not any(self.orders) and max(speeds) < 1.02 * min(speeds)
+
+    @property
     def _line_count(self) -> int:
-        return max(LINES // len(self.crossings), FEWEST_LINES)
+        most = max(
+            len(y) * min(1, net.HIGHEST_RATE_HZ / c.sampling_hz)
+            for c, y in zip(self.crossings, self.targets, strict=True)
+        )
+        return max(min(LINES // len(self.crossings), int(most) // 2), FEWEST_LINES)
 
     def _sample_lines(self, network: Oscillators) -> _Lines:
         """Lines are likelier where the response is strong round about, never by their own noise."""
@@ -156,6 +167,7 @@ class OscillatorTask:
         wanted = torch.stack([self._wanted(network, omega) for omega in frequencies])
         wanted[0, 0] = (kind != net.ENVELOPE) & ((wavenumber <= _ROUGHNESS) | (self.orders[output] == 0))
         wanted[0, 1] = (kind == net.SPAN) & (wavenumber <= _ROUGHNESS)
+        wanted[:, 1:] &= not self._static
         columns, priors = wanted.nonzero(), network.get_buffer("priors")[output]
         groups = (columns[:, 0] * priors.shape[1] + columns[:, 1]) * priors.shape[2] + band[columns[:, 2]]
         kept = (priors.flatten()[groups] >= 0).nonzero()[:, 0]
@@ -198,7 +210,7 @@ class OscillatorTask:
             timing = sum(fit.timing_curvature for fit in fits), sum(fit.timing_slope for fit in fits)
             state["timing"] += torch.linalg.solve(timing[0] + torch.eye(2) * 1e2, timing[1]).clamp(-0.01, 0.01)
         state["epoch"] += 1
-        if count < MAX_OSCILLATORS:
+        if count < MAX_OSCILLATORS and not self._static:
             output = int(np.argmax(self.orders))
             # An oscillator that is still on its way leaves a residual that calls for no second one.
             known = torch.stack([poles[:, 0], torch.where((poles - network.used)[:, 0].abs() > 0.002, 0.2, 0.06)], 1)

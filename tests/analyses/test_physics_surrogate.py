@@ -216,6 +216,7 @@ def test_one_lerelva_passage_gives_its_speed_and_a_fit_that_is_not_called_a_pred
     study = Study.parse({"trains": [train], "surrogate": settings, "records": {"a": record}})
     result = Project(study=study).run("surrogate").results["surrogate"]
     assert result.summary["fitted_strain_pearson"] > 0.98
+    assert all(list(figure.series(result.tables)) for figure in result.figures)
     assert "strain_pearson" not in result.summary
     assert any("Nothing is validated" in verdict.text for verdict in result.verdicts)
 

@@ -75,15 +75,15 @@ class Shown:
         return Result(tables={"histories": table}, figures=tuple(figures))
 
     def spectra(self) -> Result:
+        shown = {measure.unit: measure.shown_in for measure in MEASURES.values()} | {"m": "m"}
+        signals = [Column.of(s.name, shown[s.unit], s.values * factor(s.unit, shown[s.unit])) for s in self._signals()]
         figures = [
             spectrum_figure(
                 f"{titled(name, quantity)} spectrum", quantity, self._curves("spectrum", "frequency", name)
             ).model_copy(update={"group": self._tab("Spectra", index)})
             for index, (name, quantity) in enumerate(self.outputs)
         ]
-        return Result(
-            tables={"spectrum": spectrum_table(self._signals(), self.run.sampling_hz)}, figures=tuple(figures)
-        )
+        return Result(tables={"spectrum": spectrum_table(signals, self.run.sampling_hz)}, figures=tuple(figures))
 
     def scores(self, network: str, linear: np.ndarray) -> Result:
         assert self.true is not None
@@ -94,9 +94,13 @@ class Shown:
             scale, key = factor(unit, shown_in), "fitted_" * fitted + key
             ours, baseline = (score(scale * v[:, index], scale * self.true[:, index]) for v in (self.predicted, linear))
             headlines += [
-                Value(name=f"{key}_pearson", label=f"{name} r{', fitted' * fitted}", value=ours.pearson, digits=5),
+                Value(name=f"{key}_pearson", label=f"{name} r{', fitted' * fitted}", value=ours.pearson, digits=6),
                 Value(
-                    name=f"{key}_apve_percent", label=f"{name} peak error", value=ours.apve_percent, unit="%", digits=3
+                    name=f"{key}_apve_percent",
+                    label=f"{name} peak error{', fitted' * fitted}",
+                    value=ours.apve_percent,
+                    unit="%",
+                    digits=3,
                 ),
                 Value(name=f"linear_{key}_pearson", value=baseline.pearson),
                 Value(name=f"linear_{key}_apve_percent", value=baseline.apve_percent),

@@ -19,8 +19,8 @@ from railapp.units import number
 _SHORT = {"displacement": "disp.", "acceleration": "acc."}
 
 
-def losses(history: trainer.History) -> Result:
-    series = {"training": history.training, "validation": history.validation}
+def losses(history: trainer.History, validated: bool) -> Result:
+    series = {"training": history.training} | ({"validation": history.validation} if validated else {})
     epochs = Column.of("epoch", "", np.arange(1, len(history.training) + 1))
     columns = (epochs, *(Column.of(name, "", values) for name, values in series.items()))
     figure = Figure(
@@ -127,8 +127,8 @@ def method(
         )
     if isinstance(task, OscillatorTask):
         yield (
-            "The network sees the axle loads and positions, the speed, the spans"
-            f"{' and the sleeper spacing' * bool(task.sleeper_spacing_m)}. It is a sum of damped oscillators and a "
+            f"The network sees the axle loads and positions, {'the sleeper spacing, ' * bool(task.sleeper_spacing_m)}"
+            "the speed and the spans. It is a sum of damped oscillators and a "
             "static part. Each is driven by learned functions of axle position, scaled by the axle load or by a power "
             "of the speed and passed through a learned vehicle filter; the axles on a span also change its "
             "oscillators. An epoch solves for the weights by Bayesian least squares, on sampled lines of the spectra "

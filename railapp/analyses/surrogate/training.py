@@ -135,7 +135,7 @@ def train_surrogate(
         index = int(np.argmin([len(response) for response in true]))
         predicted = task.latest[index] if physics else data.scaling.outputs.undo(task.latest[index])
         live = Shown(runs[index], source.outputs[:2], predicted, true[index], kind).histories("Training")
-        progress.on_live(findings.losses(history).joined(live))
+        progress.on_live(findings.losses(history, bool(passages.validation)).joined(live))
 
     schedule = trainer.Schedule(
         settings.epochs, settings.learning_rate, settings.drop_period, settings.drop_factor, settings.seed
@@ -173,7 +173,7 @@ def train_surrogate(
         shown.scores(model.name, linear[0]),
         shown.histories("Test case"),
         shown.spectra(),
-        findings.losses(history),
+        findings.losses(history, bool(passages.validation)),
         findings.held_out(passages, source, kind, predicted, linear, true, data.noisy_test, widths),
         findings.oscillators(network) if isinstance(network, Oscillators) else Result(),
         Result(headlines=headlines, method=tuple(findings.method(settings, passages, source, task))),
