@@ -20,7 +20,7 @@ from railapp.study.file import example, load_study
 
 STUDY = load_study(example("surrogate"))
 THREE_SPANS = {"spans_m": [20, 25, 20], "bending_stiffness_Nm2": 3e10, "mass_kg_per_m": 18000, "damping_ratio": 0.01}
-FAST = {"speeds_kmh": list(range(100, 351, 10)), "sampling_hz": [200]}
+FAST: dict[str, object] = {"speeds_kmh": list(range(100, 351, 10)), "sampling_hz": [200]}
 FEW: dict[str, tuple[object, dict[str, object]]] = {
     "girder": (STUDY.bridge, {}),
     "three-spans": (THREE_SPANS, {}),

@@ -39,7 +39,7 @@ def plot(record: Table) -> None:
     view.show()
     view.grab()
     app.processEvents()
-    first, _ = timed(lambda: (view.show_figure(result.figures[0], result.tables), view.grab()))
+    first = timed(lambda: view.show_figure(result.figures[0], result.tables))[0] + timed(view.grab)[0]
     frames, length = [], len(record) / 1000
     for share in np.geomspace(0.99, 1e-4, 40):
         started = time.perf_counter()

@@ -54,8 +54,8 @@ def shared_peaks(
         curves.append(np.ma.masked_invalid(curve - np.log(np.nansum(np.exp(curve)) + 1e-300)))
     mean = np.ma.mean(np.ma.array(curves), axis=0).filled(np.nan)
     tops, heights = _peaks(mean, 40)
-    if (clear := np.flatnonzero(heights > 1.2)).size:  # the strongest peak need not be the sharpest
-        heights[clear[(mean + grid)[tops[clear]].argmax()]] = np.inf
+    if (tall := np.flatnonzero(heights > 1.2)).size:  # the strongest peak need not be the sharpest
+        heights[tall[(mean + grid)[tops[tall]].argmax()]] = np.inf
     found: list[float] = []
     for top in tops[np.argsort(-heights)][: int((heights > 2.5).sum())]:
         if len(found) < _FIRST_COUNT and all(abs(grid[top] - other) > 0.06 for other in found):

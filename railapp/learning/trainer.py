@@ -14,7 +14,6 @@ from railapp.errors import InputError
 from railapp.results import Block, Checkpoint, Progress
 
 GRADIENT_LIMIT = 1.0
-LEAST_GAIN = 0.04
 
 
 @dataclass(frozen=True)
@@ -24,7 +23,7 @@ class Schedule:
     drop_period: int
     drop_factor: float
     seed: int
-    patience: int | None = None  # stop once so many epochs have not lowered the validation loss by `LEAST_GAIN`
+    patience: int | None = None  # stop once so many epochs have stalled
 
 
 class Task(Protocol):
@@ -54,7 +53,11 @@ class History:
         return int(np.argmin(self.validation)) + 1
 
     def stalled(self, epochs: int) -> bool:
-        return min(self.validation, default=0) > (1 - LEAST_GAIN) * min(self.validation[:-epochs], default=math.inf)
+        """Neither loss has gained much lately. While the training loss falls fast, the other may yet follow."""
+        return len(self.training) > epochs and all(
+            min(losses) > share * min(losses[:-epochs])
+            for losses, share in ((self.validation, 0.96), (self.training, 0.5))
+        )
 
 
 def weights_of(network: nn.Module) -> dict[str, Block]:

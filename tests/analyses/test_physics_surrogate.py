@@ -12,6 +12,7 @@ from railapp.learning import intervals
 from railapp.learning.alarm import watch
 from railapp.learning.metrics import score
 from railapp.learning.oscillators import Oscillators, basis_of
+from railapp.learning.trainer import History
 from railapp.mechanics.modes import Modes
 from railapp.model import Train, library
 from railapp.project import Project
@@ -248,3 +249,9 @@ def test_identification_errors_stay_within_their_bounds():
     assert 0.02 < np.abs(np.diff(seen) / np.diff(behind) - 1).max() <= 0.05
     np.testing.assert_array_equal(weighed, loads)
     assert with_noise(np.ones((9999, 1)), 5, np.random.default_rng(0)).std() == pytest.approx(0.05, rel=0.05)
+
+
+def test_training_stalls_only_when_both_losses_do():
+    flat, falling = [1, 1, 0.99, 1.2], [1, 0.5, 0.2, 0.1]
+    assert History(flat, flat).stalled(3)
+    assert not any(History(*losses).stalled(3) for losses in ((falling, flat), (flat, falling), (flat[:3], flat[:3])))
