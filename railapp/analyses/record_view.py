@@ -5,6 +5,7 @@ import numpy as np
 from railapp.errors import InputError
 from railapp.readers.signals import find_passages, step_of
 from railapp.results import Block, Column, Curve, Figure, Result, Table, Value
+from railapp.units import factor
 
 
 def _held(column: Column, values: np.ndarray) -> Column:
@@ -26,6 +27,9 @@ def record_view(record: Table, name: str) -> Result:
         columns = Column.of("time", "s", time[known], 9), Column.of(name, channel.unit, values[known])
         shown = shown.model_copy(update={"columns": columns})
     unit = "um/m" if channel.unit == "m/m" else channel.unit
+    if unit != channel.unit:  # converted here, off the window's thread
+        converted = Column.of(name, unit, shown[name].values * factor(channel.unit, unit))
+        shown = shown.model_copy(update={"columns": (shown["time"], converted)})
     headlines = (
         Value(name="samples", label="Samples", value=f"{len(time):,}"),
         Value(name="sampling_hz", label="Sampling rate", value=1 / step_of(time), unit="Hz", digits=6),
