@@ -20,7 +20,7 @@ from railapp.study.file import example, load_study
 
 STUDY = load_study(example("surrogate"))
 THREE_SPANS = {"spans_m": [20, 25, 20], "bending_stiffness_Nm2": 3e10, "mass_kg_per_m": 18000, "damping_ratio": 0.01}
-FAST = {"speeds_kmh": list(range(100, 351, 10)), "sampling_hz": [200]}
+FAST: dict[str, object] = {"speeds_kmh": list(range(100, 351, 10)), "sampling_hz": [200]}
 FEW: dict[str, tuple[object, dict[str, object]]] = {
     "girder": (STUDY.bridge, {}),
     "three-spans": (THREE_SPANS, {}),
@@ -87,8 +87,8 @@ def few(names: Sequence[str] = tuple(FEW)) -> None:
 def monitoring() -> None:
     project = Project(study=load_study(example("monitoring"))).run("surrogate")
     for settings in (
-        *({"seed": seed, "passages": 32, "loss_from_passage": 23} for seed in range(2, 12)),
-        {"seed": 12, "passages": 320, "stiffness_loss_percent": 0},
+        *({"seed": seed, "passages": 32, "loss_from_passage": 23} for seed in range(2, 7)),
+        {"seed": 12, "passages": 220, "stiffness_loss_percent": 0},
     ):
         result = project.with_study(project.study.changed(monitoring=settings)).run("monitoring").results["monitoring"]
         print(settings, result.summary, flush=True)
