@@ -62,7 +62,7 @@ def jobs(folder: Path) -> None:
     measure("open the example", lambda: files.open(example("crossing")))
     for name in ("crossing", "surrogate", "prediction"):
         if name == "surrogate":
-            bench.document.edit(surrogate={"epochs": 3})
+            bench.document.edit(surrogate={"network": "lstm", "epochs": 3})
         window.go_to(name)
         measure(f"{name}, first run", window.page(name).run)
     window.go_to("crossing")
@@ -72,7 +72,7 @@ def jobs(folder: Path) -> None:
     measure("CSV", export(files.export_tables, "tables"))
     measure("open the project", lambda: files.open(folder / "a.railapp"))
     for batching in ("windows", "passages"):
-        bench.document.edit(surrogate={"batching": batching})
+        bench.document.edit(surrogate={"network": "lstm", "batching": batching})
         bench.run("surrogate")
         pause(6)
         measure(f"cancel, updates after {batching}", window.job_bar.cancel.click)

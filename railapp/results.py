@@ -160,8 +160,8 @@ class Figure(Plain):
             x, y = tables[curve.table][curve.x], tables[curve.table][curve.y]
             yield (
                 curve,
-                x.values * units.factor(x.unit, self.x_unit),
-                y.values * units.factor(y.unit, self.y_unit),
+                x.values if x.unit == self.x_unit else x.values * units.factor(x.unit, self.x_unit),
+                y.values if y.unit == self.y_unit else y.values * units.factor(y.unit, self.y_unit),
             )
 
     def strips(self, tables: dict[str, Table], cells: int = 900) -> tuple[float, float, np.ndarray]:

@@ -87,7 +87,9 @@ def train(
     optimiser = None if first is None else torch.optim.Adam(network.parameters(), fused=first.device.type != "mps")
     history, best = History(seconds=0.0 if optimiser else time.perf_counter() - building), dict[str, Block]()
     saved = progress.resume_from
-    if saved and len(saved.state["training"]) <= schedule.epochs:
+    if saved and (reached := len(saved.state["training"])) > schedule.epochs:
+        raise InputError(f"the stopped training has done {reached} epochs: set epochs to at least that, or start over")
+    if saved:
         history, best = _resume(saved, network, optimiser)
 
     for epoch in range(len(history.training), schedule.epochs):

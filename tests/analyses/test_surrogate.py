@@ -109,3 +109,5 @@ def test_a_checkpoint_resumes_only_the_same_training():
         return len(made)
 
     assert (epochs_run(epochs=3), epochs_run(epochs=3, seed=2)) == (1, 3)
+    with pytest.raises(InputError, match="has done 2 epochs"):
+        epochs_run(epochs=1)
