@@ -69,7 +69,7 @@ def minimise(loss: Loss, weights: Array, algorithm: str, iterations: int, sample
             weights = _quasi_newton(loss, weights, max(iterations // 5, 1), decay)
             decay = len(weights) / (weights @ weights) * loss(weights)[0] / max(samples - len(weights), samples / 2)
         return weights
-    rate, momentum, move = 0.01, 0.9 * (algorithm == "adaptive-momentum"), np.zeros_like(weights)
+    rate, momentum, move = 0.05, 0.9 * (algorithm == "adaptive-momentum"), np.zeros_like(weights)
     value, gradient = loss(weights)
     for _ in range(iterations):
         move = momentum * move - (1 - momentum) * rate * gradient
@@ -79,6 +79,8 @@ def minimise(loss: Loss, weights: Array, algorithm: str, iterations: int, sample
                 rate, move = 0.7 * rate, 0 * move
                 continue
             rate *= 1.05 if tried[0] < value else 1
+        elif not tried[0] < 1e6:  # the fixed rate diverges
+            break
         weights, (value, gradient) = weights + move, tried
     return weights
 

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from railapp.analyses.temperature import outputs, sources
-from railapp.analyses.temperature.drive import STEP_S, Site, drive_of
+from railapp.analyses.temperature.drive import STEP_S, STEPS, Site, drive_of
 from railapp.analyses.temperature.model import Fit, Slab
 from railapp.analyses.temperature.scoring import score
 from railapp.analyses.temperature.settings import TemperatureSettings
@@ -12,6 +12,8 @@ from railapp.readers.weather.columns import times_of
 from railapp.results import Progress, Result, Table, Verdict
 
 __all__ = ["TemperatureSettings", "run"]
+
+_CALIBRATED_YEARS = 11
 
 
 def run(
@@ -49,6 +51,8 @@ def _run(settings: TemperatureSettings, progress: Progress, weather: Table | Non
         raise InputError("weather: no hour has all the values that it needs")
     scores = Result()
     if record is not None:
+        if len(slab.drive.seconds) > _CALIBRATED_YEARS * 366 * STEPS:
+            raise InputError(f"weather: with a record the limit is {_CALIBRATED_YEARS} years: keep those of the record")
         measured, names = sources.measured_of(settings, record, slab.drive, site)
         fit, errors, scores = score(slab, measured, names, simulated, progress.part(0.02, 0.95))
     progress.step(0.95, "Temperatures and stresses")
@@ -90,8 +94,8 @@ def _method(settings: TemperatureSettings, site: Site, field: outputs.Field, cal
             "Nine parameters are calibrated by least squares. A ridge regression on the past weather then corrects "
             "each sensor, with its penalty chosen on validation weeks. Results are not valid where the three-day air "
             "temperature lies over 3 °C outside the calibration's range. Scores pool up to five rounds, each holding "
-            "out every fifth week from all of this. The paper's network (Yan, Liu, Lou, Pu, Zeng and Li) sees the day's "
-            "maximum, minimum, sky and the hour. Its own split of random rows puts each day on both sides, and flatters."
+            "out every fifth week from all of this. The paper's network (Yan and others) sees the day's "
+            "maximum, minimum, sky and the hour. Its own split of random rows puts each day on both sides."
         )
     if calibrated and settings.separate_members:
         paragraphs.append("Each sensor has its own calibration. Profiles, gradients and stresses are the first one's.")

@@ -26,6 +26,8 @@ SPREADS = np.array(list(PARAMETERS.values()))
 _LEAD = 7 * STEPS  # the first day is repeated for so long before the start
 _MEMORIES_H = (1, 3, 8, 24, 72, 240)
 _PENALTIES = (np.inf, 3.0, 1.0, 0.3, 0.1, 0.03, 0.01, 3e-3, 1e-3, 3e-4, 1e-4)
+_TYPICAL = (0.3, 0.3, 12, 380, 380, 15)  # of the slow signals, which change how the slab answers sun and air
+_SEASONAL, _SEASON_WEEKS = 42, 12  # the last so many features are used only with a record of so many weeks
 _BEYOND_C = 3.0  # of the three-day air temperature, past the range that calibration saw
 
 
@@ -80,7 +82,7 @@ class Slab:
 
     @cached_property
     def features(self) -> np.ndarray:
-        """What the correction may use: the weather with memories from an hour to ten days, and the hour."""
+        """What the correction may use: the weather with memories from an hour to ten days, the hour, and the season."""
         drive = self.drive
         spread, angle = drive.maximum - drive.minimum, np.pi / 12 * drive.hour
         change = np.r_[drive.minimum[STEPS:], drive.minimum[-STEPS:]] - drive.minimum
@@ -90,7 +92,14 @@ class Slab:
         waves = [wave(order * angle) for order in (1, 2, 3) for wave in (np.sin, np.cos)]
         daylight = smoothed(drive.space, 240) / 400
         timed = [wave * part for wave in waves for part in (1, spread, drive.sunny, daylight)]
-        return np.column_stack([*(smoothed(signals, hours) for hours in _MEMORIES_H), *timed])
+        slow = [smoothed(1 - drive.sunny, 48), smoothed(1 - drive.sunny, 240), smoothed(spread, 120)]
+        slow += [smoothed(drive.space, 100), smoothed(drive.space, 720), smoothed(drive.air, 720)]
+        fast = [smoothed(signal, hours) for signal in (drive.sun, drive.air - self.season) for hours in (2, 8, 48)]
+        seasonal = [
+            *slow,
+            *((one - typical) * other for one, typical in zip(slow, _TYPICAL, strict=True) for other in fast),
+        ]
+        return np.column_stack([*(smoothed(signals, hours) for hours in _MEMORIES_H), *timed, *seasonal])
 
 
 class Measured(NamedTuple):
@@ -162,17 +171,21 @@ def _parameters(
         errors = slab.run(scaled * SPREADS, weights, int(steps[-1]) + 1)[steps] - values
         return np.r_[scale * errors[present], scaled / 3]
 
-    return least_squares(misfit, np.zeros(len(SPREADS)), bounds=(-20, 20), ftol=1e-3, max_nfev=25).x * SPREADS
+    return least_squares(misfit, np.zeros(len(SPREADS)), bounds=(-10, 10), ftol=1e-3, max_nfev=25).x * SPREADS
 
 
 def _ridge(features: np.ndarray, residual: np.ndarray, weeks: np.ndarray) -> Ridge:
-    """The penalty, which may switch the correction off, is the best on validation weeks left out in turn."""
+    """The penalty, which may switch the correction off, has the surest gain: over validation weeks left out in
+    turn, the mean less its standard error.
+    """
     _, week = np.unique(weeks, return_inverse=True)
     if len(residual) == 0 or week.max() < 1:
         return Ridge(np.zeros(1), np.zeros(1), np.zeros(features.shape[1]), 0.0, np.inf)
     mean, size = features.mean(0), features.std(0) + 1e-6
+    if week.max() + 1 < _SEASON_WEEKS:
+        size[-_SEASONAL:] = np.inf
     x, penalties = (features - mean) / size, np.array(_PENALTIES)
-    gram, moment, errors = x.T @ x, x.T @ residual, np.zeros(len(penalties))
+    gram, moment, errors = x.T @ x, x.T @ residual, []
 
     def solved(gram: np.ndarray, moment: np.ndarray, rows: int) -> np.ndarray:
         sizes, axes = np.linalg.eigh(gram)
@@ -182,7 +195,8 @@ def _ridge(features: np.ndarray, residual: np.ndarray, weeks: np.ndarray) -> Rid
         out = week % 6 == fold
         held, rest, target = x[out], x[~out], residual[out]
         weights = solved(gram - held.T @ held, moment - held.T @ target, len(rest))
-        errors += np.square(held.clip(rest.min(0), rest.max(0)) @ weights - target[:, None]).sum(0)
-    best = int(errors.argmin())
+        errors.append(np.square(held.clip(rest.min(0), rest.max(0)) @ weights - target[:, None]).sum(0))
+    gains = np.array(errors)[:, :1] - errors
+    best = int((gains.mean(0) - gains.std(0, ddof=1) / np.sqrt(len(gains))).argmax())
     chosen = solved(gram, moment, len(x))[:, best] / size
     return Ridge(features.min(0), features.max(0), chosen, float(-mean @ chosen), _PENALTIES[best])

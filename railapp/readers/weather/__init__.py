@@ -7,6 +7,7 @@ import csv
 import re
 from collections.abc import Callable
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
@@ -69,7 +70,7 @@ def _open_meteo(rows: formats.Rows, title: str) -> Table:
     """The clock is the one that the file states, whatever the longitude. Of several blocks the longest is read."""
     latitude, longitude, _, offset = (formats.numbers(rows[1:2], field) for field in range(4))
     edges = [index for index, (_, cells) in enumerate(rows) if cells[0] == "time"] + [len(rows)]
-    block = max((rows[first:last] for first, last in zip(edges, edges[1:], strict=False)), key=len, default=())
+    block = max((rows[first:last] for first, last in pairwise(edges)), key=len, default=())
     sheet = parse_table("\n" * (block[0][0] - 1 if block else 0) + "\n".join(",".join(cells) for _, cells in block))
     seconds, _, values = _columns(sheet)
     return weather_table(title, seconds, offset[0] / 3600, values | {"latitude": latitude, "longitude": longitude})
