@@ -11,6 +11,7 @@ from railapp.analyses.temperature.scoring import NOMINAL, figure
 from railapp.analyses.temperature.settings import TemperatureSettings
 from railapp.readers.weather.columns import DAY_S, stamps
 from railapp.results import Column, Curve, Result, Table, Value, Verdict
+from railapp.units import number
 
 _STRIPS, _HOURS, _NORMAL_90 = 16, STEP_S / 3600, 1.645
 
@@ -135,7 +136,8 @@ def history(settings: TemperatureSettings, field: Field) -> Result:
 
     base = np.floor(field.profile.min())
     strips = [
-        Column.of(f"{1000 * z:.4g} mm", "C", t - base) for z, t in zip(field.depths, field.profile.T, strict=True)
+        Column.of(f"{number(1000 * z, 2)} mm", "C", t - base)
+        for z, t in zip(field.depths, field.profile.T, strict=True)
     ]
     red, rise = max(round(0.7 * (field.profile.max() - base)), 1), f"Temperature above {base + 0:g} °C"
     heat = tuple(Curve(table="heat_map", x="day", y=strip.name, label=strip.name, strip_to=red) for strip in strips)
@@ -152,7 +154,7 @@ def history(settings: TemperatureSettings, field: Field) -> Result:
     difference = Curve(table="history", x="day", y=name, label=name, band=(f"{name}, low", f"{name}, high"))
     stresses = curves("curling stress", *["axial stress"] * (settings.locking_c is not None))
     figures = (
-        figure(f"{rise}, by depth and time", "Temperature", time, (rise, "C"), heat),
+        figure(f"{rise}, by depth and time", "Heat map", time, (rise, "C"), heat),
         figure("Temperature at each depth", "Temperature", time, ("Temperature", "C"), curves(*points)),
         figure("Gradient of the slab, 90 % interval", "Gradient", time, ("Gradient", "C/m"), gradient),
         figure("Top minus bottom, 90 % interval", "Gradient", time, ("Difference", "C"), (difference,)),

@@ -154,11 +154,11 @@ def _map(network: Network, inputs: np.ndarray, top: np.intp, bottom: np.intp) ->
     tables, figures = {}, []
     for hour in (6, 15):
         key, columns, curves = f"map_{hour:02}", [Column.of("daily maximum", "C", highs)], []
-        title = f"The paper's network: top minus bottom at {hour:02}:00 on {'sunny' if sunny else 'rainy'} days"
+        title = f"Network's top minus bottom, {hour:02}:00, {'sunny' if sunny else 'rainy'}"
         drawn: list[Column] = []
         for low in lows:
             points = np.column_stack(np.broadcast_arrays(highs, low, sunny, hour))
-            predicted, inside, name = network(points), trained_on(days, points[:, :2]), f"minimum {low + 0:g} °C"
+            predicted, inside, name = network(points), trained_on(days, points[:, :2]), f"min {low + 0:g} °C"
             difference = predicted[:, top] - predicted[:, bottom]
             columns.append(Column.of(name, "C", np.where(inside, difference, np.nan), 2))
             if inside.any():

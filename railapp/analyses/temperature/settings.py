@@ -29,6 +29,12 @@ class Layer(Spec):
     density_kg_per_m3: Annotated[Real, within(10, 9000), about("Density", "kg/m3")] = 2500
     specific_heat_J_per_kgK: Annotated[Real, within(100, 5000), about("Specific heat", "J/(kg K)")] = 920
 
+    def __str__(self) -> str:
+        return (
+            f"{self.name}: {self.thickness_m:g} m, {self.conductivity_W_per_mK:g} W/(m K), "
+            f"{self.density_kg_per_m3:g} kg/m³, {self.specific_heat_J_per_kgK:g} J/(kg K)"
+        )
+
 
 CRTS_II = (
     Layer(name="slab", thickness_m=0.2),
@@ -54,6 +60,9 @@ class Day(Spec):
         if self.minimum_c > self.maximum_c:
             raise ValueError("the minimum is above the maximum")
         return self
+
+    def __str__(self) -> str:
+        return f"{self.date}: {self.minimum_c:g} to {self.maximum_c:g} °C, {self.sky}"
 
 
 class TemperatureSettings(Spec):

@@ -73,7 +73,8 @@ class TemperaturePage(Workspace):
             self._next_day,
         )
         self.preset_button = button("Back to CRTS II", lambda: self._change(layers=CRTS_II))
-        layers = row(label("From the slab downwards. The preset holds typical values.", "faint"), self.preset_button)
+        hint = label("From the slab downwards. The preset holds typical values.", "faint")
+        layers = row(hint, self.preset_button, grow=hint)
         days = label("Type or paste a row for each day. The outlook names the hours at risk.", "faint")
         self.tabs, panes = QTabBar(expanding=False), QStackedWidget()
         for title in ("Results", "Layers", "Forecast"):
