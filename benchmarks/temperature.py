@@ -38,9 +38,8 @@ def speed() -> None:
     ours = partial(conduct, nodes, 1.74 * ones, 2.3e6 * ones, (film, outside), (0, outside), 1800, top)
     ours()
     (fast, a), (slow, b) = timed(ours, 9), timed(partial(crank_nicolson, nodes, film, outside, 1800), 3)
-    print(
-        f"conduction, a year: {fast * 1e3:.1f} ms; SciPy {slow * 1e3:.0f} ms; apart {abs(a[49:, 0] - b[48:]).max():.2f} C"
-    )
+    apart = abs(a[49:, 0] - b[48:]).max()
+    print(f"conduction, a year: {fast * 1e3:.1f} ms; SciPy {slow * 1e3:.0f} ms; apart {apart:.2f} C")
     settings, site = TemperatureSettings(latitude_deg=28, longitude_deg=115, weather="weather"), Site(28, 115, 8)
     for years in (1, 10):
         weather, record = sources.generated(settings, site, 365 * years)

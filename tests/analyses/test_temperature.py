@@ -173,3 +173,29 @@ def test_an_exported_study_keeps_its_weather(tmp_path, name):
     (first,), (second,) = study.records.values(), load_study(tmp_path / "b.toml").records.values()
     for a, b in zip(first.columns, second.columns, strict=True):
         np.testing.assert_equal(a.values, b.values)
+
+
+def test_hourly_weather_keeps_its_sun_and_its_gaps():
+    weather = read_weather(shared("data/weather/CHN_Guangdong.Shaoguan.590820_CSWD.epw"), "w")
+    drive = drive_of(weather, Site(24.68, 113.6, 8), 2)
+    assert drive.sun.sum() / 2 == pytest.approx(1_175_017, rel=1e-3)
+    assert drive.hour @ drive.sun / drive.sun.sum() == pytest.approx(
+        drive.hour @ drive.space / drive.space.sum(), abs=1
+    )
+    rows = [f"2024-07-01 {hour:02}:00,{-9999 if 8 < hour < 14 else 30},0" for hour in range(24)]
+    hours = 24 * run(parse_weather("\n".join(["time,air [C],rain [mm]", *rows]), "w")).tables["history"]["day"].values
+    assert len(hours) == 36 and not ((hours > 8.1) & (hours < 13.9)).any()
+    with pytest.raises(InputError, match="hourly weather needs one of"):
+        run(parse_weather("time,air [C]\n2024-07-01 01:00,20\n2024-07-01 02:00,21", "w"))
+
+
+def test_a_frost_after_calibration_is_not_given_as_valid():
+    study = temperature_data.soil(shared("data/temperature"), 1, 12)
+    settings, site = study.temperature, Site(40.24, -108.97, -7)
+    slab = Slab(settings, drive_of(study.records["weather"], site, 2))
+    measured = sources.measured_of(settings, study.records["record"], slab.drive, site)[0]
+    late = measured.steps > np.quantile(measured.steps, 0.8)
+    fit = calibrate(slab, measured.rows(~late & ~slab.frost[measured.steps]), Progress())
+    errors = (fit.physics(slab) + fit.correction(slab))[measured.steps] - measured.values
+    valid = fit.valid(slab)[measured.steps]
+    assert np.nanmean(errors[late & valid] ** 2) < 1.2**2 < 5**2 < np.nanmean(errors[late & ~valid] ** 2)
