@@ -178,7 +178,7 @@ def test_an_exported_study_keeps_its_weather(tmp_path, name):
 def test_hourly_weather_keeps_its_sun_and_its_gaps():
     weather = read_weather(shared("data/weather/CHN_Guangdong.Shaoguan.590820_CSWD.epw"), "w")
     drive = drive_of(weather, Site(24.68, 113.6, 8), 2)
-    assert drive.sun.sum() / 2 == pytest.approx(1_175_017, rel=1e-3)
+    assert drive.sun[drive.known].sum() / 2 == pytest.approx(1_175_017, rel=1e-3)
     assert drive.hour @ drive.sun / drive.sun.sum() == pytest.approx(
         drive.hour @ drive.space / drive.space.sum(), abs=1
     )

@@ -148,8 +148,8 @@ def _from_hours(seconds: np.ndarray, times: np.ndarray, given: dict[str, np.ndar
     elif "cloud" in given:  # Kasten and Czeplak
         cover, lit = series("cloud", 50)
         sun, known = _shaped(space, np.full(len(high), 0.72)) * (1 - 0.75 * (cover / 100) ** 3.4), known & lit
-    elif name := next((name for name in ("sunny", "rain") if name in given), None):
-        known &= series(name, 0)[1]
+    elif kind := next((name for name in ("sunny", "rain") if name in given), None):
+        known &= series(kind, 0)[1]
     else:
         raise InputError('hourly weather needs one of "sun [W/m2]", "cloud [%]", "sunny" or "rain [mm]"')
     sun = sun.clip(0)
