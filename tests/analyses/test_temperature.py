@@ -76,6 +76,8 @@ def test_a_missing_day_gives_no_result_and_frost_no_headline():
 
 def test_the_clock_moves_the_hours_and_not_the_temperatures():
     weather = read_weather(shared("data/weather/open-meteo-52.55N13.41E38m_60days.csv"), "w")
+    with pytest.raises(InputError, match="the weather is for 52"):
+        run(weather)
     tokyo, berlin = (drive_of(weather, Site(52.5, 13.4, zone), 2) for zone in (9, 1))
     np.testing.assert_allclose(tokyo.sun[tokyo.known], berlin.sun[berlin.known], atol=12)
     assert berlin.hour[berlin.sun.argmax()] == pytest.approx(12.3, abs=1)

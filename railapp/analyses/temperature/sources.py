@@ -10,6 +10,7 @@ from railapp.readers.weather.columns import DAY_S, conversion, instants, times_o
 from railapp.results import Column, Table
 
 SETTLING = 3 * STEPS  # steps at the start that are neither fitted nor scored
+_NEAR_DEG = 5  # between the site and its weather station
 _GENERATED_FROM = float(np.datetime64("2024-07-01", "s").astype(float))
 
 
@@ -19,6 +20,12 @@ def site_of(settings: TemperatureSettings, weather: Table | None) -> Site:
     for name, typed in (("latitude", settings.latitude_deg), ("longitude", settings.longitude_deg)):
         if typed is None and name not in stated:
             raise InputError(f"{name}_deg: is required, because the weather does not give the site")
+        if typed is not None and name in stated:
+            own = float(np.nanmedian(stated[name].values))
+            if abs((typed - own + 180) % 360 - 180) > _NEAR_DEG:
+                raise InputError(
+                    f"{name}_deg: is {typed:g}, but the weather is for {own:g}: correct it or leave it out"
+                )
         place.append(float(np.nanmedian(stated[name].values)) if typed is None else typed)
     _, zone, daily = times_of(weather) if weather else (None, None, True)
     zone = zone if settings.utc_offset_h is None else settings.utc_offset_h
