@@ -49,6 +49,7 @@ _SPELLINGS = {unit.casefold(): unit for unit in _UNITS} | {
     "knm": "kN m",
 }
 _PRETTY = {"um/m": "µm/m", "N m": "N·m", "kN m": "kN·m", "N m2": "N·m²", "kg m2": "kg·m²", "N s/m": "N·s/m"}
+_PRETTY |= {"C": "°C", "C/m": "°C/m", "1/C": "1/°C", "kg/m3": "kg/m³"}
 _PRETTY["um/m/kN"] = "µm/m per kN"
 
 

@@ -7,8 +7,9 @@ from typing import Annotated, Any, Literal, NamedTuple, Self
 import numpy as np
 from pydantic import BeforeValidator, Field, model_validator
 
-from railapp.analyses import surrogate
+from railapp.analyses import surrogate, temperature
 from railapp.analyses.surrogate import studies
+from railapp.analyses.temperature import studies as temperature_studies
 from railapp.errors import InputError, located
 from railapp.model.fields import Name, Several, Spec, Whole, about, fingerprint, plain, within
 from railapp.results import Checkpoint, Column, Curve, Figure, Progress, Result, Table, Value, Verdict
@@ -37,16 +38,35 @@ COMPARABLE = {
         {name: Study(*study) for name, study in studies.STUDIES.items()},
         studies.same_training,
     ),
+    "temperature": Comparable(
+        temperature.run,
+        temperature_studies.SCORES,
+        {name: Study(*study) for name, study in temperature_studies.STUDIES.items()},
+    ),
 }
 
 
 class ComparisonSettings(Spec):
     """Every variant starts from the settings of the analysis that is compared."""
 
-    analysis: Annotated[Literal["surrogate"], about("Analysis")] = "surrogate"
+    analysis: Annotated[Literal["surrogate", "temperature"], about("Analysis")] = "surrogate"
     study: Annotated[
-        Literal["networks", "architectures", "datasets", "load-nodes", "speed", "cars", "noise", "custom"],
-        about("Study", help="The LSTM paper's studies, the two networks, or values of any one setting."),
+        Literal[
+            "networks",
+            "architectures",
+            "datasets",
+            "load-nodes",
+            "speed",
+            "cars",
+            "noise",
+            "layer-sizes",
+            "samples",
+            "activation",
+            "algorithm",
+            "iterations",
+            "custom",
+        ],
+        about("Study", help="The papers' studies, the two networks, or values of any one setting."),
     ] = "speed"
     setting: Annotated[Name | None, about("Setting", help="Its key in a study file, such as test.cars.")] = None
     values: Annotated[

@@ -31,6 +31,7 @@ from railapp.gui.pages.records import RecordsPage
 from railapp.gui.pages.report import ReportPage
 from railapp.gui.pages.sensors import SensorsPage
 from railapp.gui.pages.start import StartPage
+from railapp.gui.pages.temperature import TemperaturePage
 from railapp.gui.pages.track import TrackPage
 from railapp.gui.pages.trains import TrainsPage
 from railapp.gui.pages.tuning import TuningPage
@@ -60,6 +61,7 @@ _PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without
     "sensors": SensorsPage,
     "records": RecordsPage,
     "crossing": CrossingPage,
+    "temperature": TemperaturePage,
     "crash": CrashPage,
     "code_check": CodeCheckPage,
     "tuning": TuningPage,
@@ -77,6 +79,7 @@ _ICONS = {
     "code_check": "clipboard-check-outline",
     "tuning": "tune",
     "surrogate": "brain",
+    "temperature": "thermometer",
     "crash": "arrow-collapse-right",
     "collision": "arrow-collapse-horizontal",
     "records": "database-outline",

@@ -18,6 +18,7 @@ from railapp.analyses import (
     monitoring,
     prediction,
     surrogate,
+    temperature,
     tuning,
     weighing,
 )
@@ -30,6 +31,7 @@ from railapp.analyses.crossing import CrossingSettings
 from railapp.analyses.monitoring import MonitoringSettings
 from railapp.analyses.prediction import PredictionSettings
 from railapp.analyses.surrogate import SurrogateSettings
+from railapp.analyses.temperature import TemperatureSettings
 from railapp.analyses.tuning import TuningSettings
 from railapp.analyses.weighing import WeighingSettings
 from railapp.errors import InputError, located, suggestion
@@ -130,6 +132,14 @@ ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of 
         accuracy.run,
         (),
     ),
+    "temperature": Analysis(
+        "Temperature",
+        "Predict",
+        "Slab-track temperatures and gradients from the weather.",
+        temperature.run,
+        (),
+        optional=("measurements",),
+    ),
     "crash": Analysis(
         "Crash",
         "Predict",
@@ -175,6 +185,7 @@ class Study(Spec):
     comparison: Annotated[ComparisonSettings | None, about("Comparison")] = None
     weighing: Annotated[WeighingSettings | None, about("Weighing")] = None
     accuracy: Annotated[AccuracySettings | None, about("Accuracy")] = None
+    temperature: Annotated[TemperatureSettings | None, about("Temperature")] = None
     crash: Annotated[CrashSettings | None, about("Crash")] = None
     collision: Annotated[CollisionSettings | None, about("Collision")] = None
     records: dict[str, Table] = {}  # imported data, by the name that settings refer to

@@ -12,6 +12,7 @@ from railapp.paths import replacing
 from railapp.readers.modes import modes_in
 from railapp.readers.table import Sheet, read_table
 from railapp.readers.vibration import vibration_in
+from railapp.readers.weather import read_weather, weather_in
 from railapp.readers.weights import reference_in, runs_in
 from railapp.results import Table, free_name
 from railapp.units import heading
@@ -20,6 +21,7 @@ TABLE_KEYS: dict[tuple[str, str], Callable[[Sheet, str], Table]] = {
     ("crossing", "modes_file"): modes_in,
     ("code_check", "modes_file"): modes_in,
     ("tuning", "record"): vibration_in,
+    ("temperature", "weather"): weather_in,
     ("accuracy", "file"): runs_in,
     ("weighing", "reference"): reference_in,
 }
@@ -41,7 +43,7 @@ def import_tables(data: dict[str, Any], folder: Path) -> None:
             path, records = folder / section[key], data.setdefault("records", {})
             section[key] = name = free_name(path.name, records)
             with located(path):
-                records[name] = meaning(read_table(path), name)
+                records[name] = read_weather(path, name) if meaning is weather_in else meaning(read_table(path), name)
 
 
 def export_tables(data: dict[str, Any], records: Mapping[str, Table], path: Path) -> None:
