@@ -17,6 +17,7 @@ from railapp.errors import Cancelled
 
 CURVE_COLOURS = ("#2b7bcc", "#e06c1b", "#2f9e64", "#b052c0", "#d1403f", "#14a3b1", "#9a7b1c", "#7d8894")
 BAND_OPACITY = 0.22
+_EVEN_COLOURS = ((0, 33, 102, 172), (0.5, 247, 247, 247), (1, 178, 24, 43))  # share of the scale, then RGB
 _STRIP_COLOURS = ((0, 247, 250, 253), (1, 43, 123, 204), (1 + 1e-9, 240, 110, 80), (3, 110, 10, 20))  # share, RGB
 
 
@@ -137,6 +138,7 @@ class Curve(Plain):
     style: Literal["line", "dashed", "points"] = "line"
     band: tuple[str, str] | None = None  # the columns of an interval around it, low then high
     strip_to: float | None = None  # drawn as a strip of colour in a map, red above this value
+    strip_from: float | None = None  # makes the colours one even scale, from blue here to red at `strip_to`
 
 
 class Figure(Plain):
@@ -172,13 +174,18 @@ class Figure(Plain):
         for x, y in series:
             shares.append(np.interp(middles, x, y))
             np.maximum.at(shares[-1], np.searchsorted(middles, x).clip(max=cells - 1), y)
-        stops, *colours = np.array(_STRIP_COLOURS).T
-        image = [np.interp(np.array(shares) / (self.strips_to or 1), stops, part) for part in colours]
+        start = self.curves[0].strip_from
+        stops, *colours = np.array(_STRIP_COLOURS if start is None else _EVEN_COLOURS).T
+        scaled = (np.array(shares) - (start or 0)) / ((self.strips_to or 0) - (start or 0) or 1)
+        image = [np.interp(scaled, stops, part) for part in colours]
         return low, max(high, low + 1e-3), np.stack(image, -1).astype(np.uint8)
 
     @property
     def strip_key(self) -> str:
         top = f"{units.number(self.strips_to or 0, 3)} {units.pretty(self.y_unit)}"
+        if (start := self.curves[0].strip_from) is not None:
+            middle = (start + (self.strips_to or 0)) / 2
+            return f"blue {units.number(start, 3)}, white {units.number(middle, 3)}, red {top}"
         return f"white to blue: up to {top}; red: above it"
 
     def bands(self, tables: dict[str, Table]) -> Iterator[tuple[int, np.ndarray, np.ndarray, np.ndarray]]:

@@ -84,3 +84,12 @@ def test_thinning_keeps_the_peaks_and_a_band_is_drawn():
     ((_, _, low, high),) = figure.bands(tables)
     assert (low.min(), high.max()) == pytest.approx((1e3 * (y.min() - 1), 1e3 * (y.max() + 1)))
     assert b"FillBetween" in draw(figure, tables)
+
+
+def test_a_map_with_an_even_scale_shows_negative_values():
+    table = Table(title="", columns=(Column.of("x", "", [0, 1, 2]), Column.of("y", "", [-10, 10, 30])))
+    curve = Curve(table="t", x="x", y="y", label="y", strip_from=-10, strip_to=30)
+    figure = Figure(title="", group="", x_label="", x_unit="", y_label="", y_unit="", curves=(curve,))
+    cold, middle, hot = figure.strips({"t": table}, 101)[2][0, [0, 50, -1]].astype(int)
+    assert (cold.argmax(), middle.min() > 240, hot.argmax()) == (2, True, 0)
+    assert figure.strip_key.startswith("blue -10, white 10, red 30")

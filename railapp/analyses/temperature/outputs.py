@@ -134,13 +134,13 @@ def history(settings: TemperatureSettings, field: Field) -> Result:
     def curves(*names: str) -> tuple[Curve, ...]:
         return tuple(Curve(table="history", x="day", y=name, label=name) for name in names)
 
-    base = np.floor(field.profile.min())
     strips = [
-        Column.of(f"{number(1000 * z, 2)} mm", "C", t - base)
-        for z, t in zip(field.depths, field.profile.T, strict=True)
+        Column.of(f"{number(1000 * z, 2)} mm", "C", t) for z, t in zip(field.depths, field.profile.T, strict=True)
     ]
-    red, rise = max(round(0.7 * (field.profile.max() - base)), 1), f"Temperature above {base + 0:g} °C"
-    heat = tuple(Curve(table="heat_map", x="day", y=strip.name, label=strip.name, strip_to=red) for strip in strips)
+    cold, hot = np.floor(field.profile.min()), np.floor(field.profile.max()) + 1 or 0.5  # a top of zero means no map
+    heat = tuple(
+        Curve(table="heat_map", x="day", y=s.name, label=s.name, strip_from=cold, strip_to=hot) for s in strips
+    )
     usable = np.flatnonzero(field.valid) if field.valid.any() else np.arange(len(field.valid))
     moments = {
         "top warmest": usable[field.gradient[usable].argmax()],
@@ -154,7 +154,7 @@ def history(settings: TemperatureSettings, field: Field) -> Result:
     difference = Curve(table="history", x="day", y=name, label=name, band=(f"{name}, low", f"{name}, high"))
     stresses = curves("curling stress", *["axial stress"] * (settings.locking_c is not None))
     figures = (
-        figure(f"{rise}, by depth and time", "Heat map", time, (rise, "C"), heat),
+        figure("Temperature by depth and time", "Heat map", time, ("Temperature", "C"), heat),
         figure("Temperature at each depth", "Temperature", time, ("Temperature", "C"), curves(*points)),
         figure("Gradient of the slab, 90 % interval", "Gradient", time, ("Gradient", "C/m"), gradient),
         figure("Top minus bottom, 90 % interval", "Gradient", time, ("Difference", "C"), (difference,)),
@@ -163,7 +163,7 @@ def history(settings: TemperatureSettings, field: Field) -> Result:
     )
     tables = {
         "history": table,
-        "heat_map": Table(title=rise, columns=(day, *strips), printed=False),
+        "heat_map": Table(title="Temperature by depth", columns=(day, *strips), printed=False),
         "profiles": Table(title="Profiles", columns=(Column.of("depth", "m", field.depths), *shapes), printed=False),
     }
     headlines, verdicts = [], _validity(field, "the weather")
