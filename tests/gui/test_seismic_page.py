@@ -1,0 +1,28 @@
+import numpy as np
+
+from railapp.project import Project
+from railapp.study import Study
+
+
+def test_a_motion_is_imported_predicted_and_shown_on_the_grid(user, tmp_path):
+    small = {"campaign": {"paper_cases": False, "earthquakes": 5, "cars": 0, "duration_s": 8}, "viaduct": {"spans": 1}}
+    user.start_from(Project(study=Study.parse({"seismic": small})))
+    page, time = user.page("seismic"), np.arange(400) / 50
+    np.savetxt(tmp_path / "own.txt", np.column_stack([time, 0.1 * np.sin(20 * time) * np.hanning(400)]))
+    user.answers = [tmp_path / "own.txt", "g"]
+    user.click(page.motion_button)
+    user.settle()
+    user.click(page.run_button)
+    user.settle()
+    page.tabs.setCurrentIndex(1)
+    assert page.map.event_choice.currentText() == "own.txt, 0.1 g, 0 km/h"
+    page.map.slider.setValue(200)
+    actual, predicted, _ = user.project.results["seismic"].arrays["histories.1"].load()[:, 200]
+    assert np.array_equal(page.map.maps["Error"].values, predicted - actual)
+    assert not page.map.grab().isNull()
+
+    page.tabs.setCurrentIndex(2)
+    page.motions.table.selectAll()
+    user.click(page.motions.remove_button)
+    assert (user.study.records, user.project.state("seismic"), user.asked) == ({}, "outdated", [])
+    assert not page.tabs.isTabEnabled(1)
