@@ -6,7 +6,7 @@ import numpy as np
 from scipy import optimize, signal
 
 from railapp.learning.filters import cross, delayed, filtered, gram, r2, ridge, rms
-from railapp.mechanics.viaduct_kernel import hysteretic
+from railapp.learning.hysteresis import hysteretic
 from railapp.results import Progress
 
 Pair = tuple[np.ndarray, np.ndarray]  # an event's inputs and outputs; the first input is the main ground motion
@@ -51,7 +51,8 @@ def learn_oscillator(events: Sequence[Pair], step: float, progress: Progress) ->
         own = 1.001 * force @ force - np.sum((force.astype(np.float32) @ basis) ** 2)
         return -float(np.sum((force @ left) ** 2) / own)
 
-    bounds = np.log([(min(0.5, 0.02 / step), 0.2 / step), (0.01, 0.2), (0.1 * peak, 4 * peak), (0.01, 0.6)])
+    lows, highs = [min(0.5, 0.02 / step), 0.01, 0.1 * peak, 0.01], [0.2 / step, 0.2, 4 * peak, 0.6]
+    bounds = optimize.Bounds(np.log(lows), np.log(highs))
     found = optimize.differential_evolution(loss, bounds, popsize=7, maxiter=20, rng=0, polish=False)
     return np.exp(optimize.minimize(loss, found.x, method="Nelder-Mead", bounds=bounds, options={"maxfev": 150}).x)
 
@@ -96,7 +97,7 @@ class Filter:
     def _solve(self, level: int, width: float, weight: float) -> np.ndarray:
         distance = np.array([(_BIN * (one - level) / width) ** 2 for one in self._sums])
         shares = list(zip(np.exp(distance.min() - distance) + 0.003, self._sums.values(), strict=True))
-        matrix, right = (sum(share * sums[part] for share, sums in shares) for part in (0, 1))
+        matrix, right = (np.asarray(sum(share * sums[part] for share, sums in shares)) for part in (0, 1))
         prior = np.repeat(self._prior, len(matrix) // self.taps)[:, None]
         return prior * ridge(prior * matrix * prior.T, prior * right, weight)
 
@@ -147,11 +148,8 @@ class ResponseModel:
         return round(np.log(np.abs(force).max() + 1e-300) / _BIN)
 
     def _yielding(self, x: np.ndarray) -> np.ndarray:
-        """What yielding takes from the oscillator's force, and its slip. Both are zero in a weak event."""
-        fine = signal.resample_poly(x[:, 0], _SUBSTEPS, 1)
-        terms = _spring(fine, self._step, self.law)
-        terms[:, 0] -= _spring(fine, self._step, np.r_[self.law[:3], 1.0])[:, 0]
-        return terms
+        """The oscillator's force and slip."""
+        return _spring(signal.resample_poly(x[:, 0], _SUBSTEPS, 1), self._step, self.law)
 
     def _softening(self, x: np.ndarray) -> np.ndarray:
         """The linear response times the logarithm of its envelope: a stiffness that changes with amplitude."""

@@ -2,6 +2,7 @@
 
 from fractions import Fraction
 from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from scipy import signal
@@ -13,7 +14,8 @@ SPECTRUM_DAMPING = 0.05
 def _oscillator(period: float, step: float) -> tuple[np.ndarray, np.ndarray]:
     """Ground acceleration to displacement, exact where the acceleration is linear between samples."""
     omega = 2 * np.pi * step / period
-    top, bottom, _ = signal.cont2discrete(([1.0], [1.0, 2 * SPECTRUM_DAMPING * omega, omega**2]), 1.0, "foh")
+    system: Any = [1.0], [1.0, 2 * SPECTRUM_DAMPING * omega, omega**2]
+    top, bottom, _ = signal.cont2discrete(system, 1.0, "foh")
     return np.ravel(top) * step**2, bottom
 
 

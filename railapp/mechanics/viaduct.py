@@ -86,7 +86,7 @@ def frame_of(viaduct: Viaduct, lateral: bool) -> Frame:
     pier = 3 * viaduct.pier_stiffness_Nm2 / height**3 if lateral else _PIER_MODULUS * _PIER_AREA_M2 / height
     springs = [(node, GROUND, pier) for node in piers]
     mortar, sliding = (viaduct.mortar_N_per_m2, viaduct.sliding_layer_N_per_m2) if lateral else [_VERTICAL_BEDDING] * 2
-    for upper, lower, bedding in ((*track[:2], viaduct.fastener_N_per_m2), (*track[1:], mortar)):
+    for (upper, lower), bedding in zip(pairwise(track), (viaduct.fastener_N_per_m2, mortar), strict=True):
         springs += zip(upper, lower, bedding * shares(along), strict=True)
     under = [[nodes[1 + per_span * index :][: per_span + 1] for nodes in track] for index in range(spans)]
     for layers, girder in zip(under, girders, strict=True):

@@ -8,7 +8,7 @@ from railapp.analyses.seismic.settings import SeismicSettings
 from railapp.errors import InputError
 from railapp.learning import filters, forecasting
 from railapp.learning.ground_response import ResponseModel, linear_filter
-from railapp.mechanics.viaduct_kernel import hysteretic
+from railapp.learning.hysteresis import hysteretic
 from railapp.paths import RESOURCES
 from railapp.results import Column, Progress, Table
 from railapp.study import Study, run_analysis

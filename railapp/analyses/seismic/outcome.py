@@ -112,8 +112,8 @@ def outcome(settings: SeismicSettings, data: Data, learned: Learned) -> Result:
     if weak := [name for name, score in zip(data.channels, each_point, strict=True) if score < 0.5]:
         text = f"Do not rely on the response predicted at {', '.join(weak[:12])}: R² is below 0.5."
         verdicts.append(Verdict(level="warning", text=text))
-    if poor := int((_mean(errors["response"][DEFAULT][2], 1)[main] < 0.5).sum()):
-        text = f"The response of {poor} test earthquakes is poorly predicted (R² below 0.5): see Test events."
+    if poor := int((_mean(errors["response"][DEFAULT][2], 1)[valid] < 0.5).sum()):
+        text = f"The response is poorly predicted (R² below 0.5) in {poor} of the test events: see their table."
         verdicts.append(Verdict(level="warning", text=text))
     arrays = {
         f"histories.{index}": Block.of(np.array(parts, np.float32))
