@@ -29,6 +29,7 @@ from railapp.gui.pages.crossing import CrossingPage
 from railapp.gui.pages.page import Page
 from railapp.gui.pages.records import RecordsPage
 from railapp.gui.pages.report import ReportPage
+from railapp.gui.pages.seismic import SeismicPage
 from railapp.gui.pages.sensors import SensorsPage
 from railapp.gui.pages.start import StartPage
 from railapp.gui.pages.temperature import TemperaturePage
@@ -61,6 +62,7 @@ _PAGES: dict[str, Callable[[Workbench, Files], Page]] = {  # an analysis without
     "sensors": SensorsPage,
     "records": RecordsPage,
     "crossing": CrossingPage,
+    "seismic": SeismicPage,
     "temperature": TemperaturePage,
     "crash": CrashPage,
     "code_check": CodeCheckPage,
@@ -79,6 +81,7 @@ _ICONS = {
     "code_check": "clipboard-check-outline",
     "tuning": "tune",
     "surrogate": "brain",
+    "seismic": "pulse",
     "temperature": "thermometer",
     "crash": "arrow-collapse-right",
     "collision": "arrow-collapse-horizontal",

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from railapp.readers.ground_motions import inspect_motion_file
 from railapp.readers.impact_files import inspect_impact_file
 from railapp.readers.loggers import inspect_file
 from railapp.readers.weather import inspect_weather
@@ -9,5 +10,5 @@ from railapp.readers.weather import inspect_weather
 
 def inspect(path: Path) -> list[dict[str, object]]:
     """Name, unit, samples, time step and largest absolute value of each channel."""
-    channels = inspect_weather(path) or inspect_impact_file(path)
+    channels = inspect_motion_file(path) or inspect_weather(path) or inspect_impact_file(path)
     return inspect_file(path) if channels is None else channels

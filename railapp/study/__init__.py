@@ -17,6 +17,7 @@ from railapp.analyses import (
     crossing,
     monitoring,
     prediction,
+    seismic,
     surrogate,
     temperature,
     tuning,
@@ -30,6 +31,7 @@ from railapp.analyses.crash.collision import CollisionSettings
 from railapp.analyses.crossing import CrossingSettings
 from railapp.analyses.monitoring import MonitoringSettings
 from railapp.analyses.prediction import PredictionSettings
+from railapp.analyses.seismic import SeismicSettings
 from railapp.analyses.surrogate import SurrogateSettings
 from railapp.analyses.temperature import TemperatureSettings
 from railapp.analyses.tuning import TuningSettings
@@ -132,6 +134,14 @@ ANALYSES: dict[str, Analysis] = {  # in the order they run; each has a field of 
         accuracy.run,
         (),
     ),
+    "seismic": Analysis(
+        "Seismic",
+        "Learn",
+        "The response to earthquakes is learned from simulated or measured events.",
+        seismic.run,
+        ("motions", "measurements"),
+        loads=("torch",),
+    ),
     "temperature": Analysis(
         "Temperature",
         "Predict",
@@ -185,6 +195,7 @@ class Study(Spec):
     comparison: Annotated[ComparisonSettings | None, about("Comparison")] = None
     weighing: Annotated[WeighingSettings | None, about("Weighing")] = None
     accuracy: Annotated[AccuracySettings | None, about("Accuracy")] = None
+    seismic: Annotated[SeismicSettings | None, about("Seismic")] = None
     temperature: Annotated[TemperatureSettings | None, about("Temperature")] = None
     crash: Annotated[CrashSettings | None, about("Crash")] = None
     collision: Annotated[CollisionSettings | None, about("Collision")] = None
@@ -226,6 +237,7 @@ class Study(Spec):
         derived: dict[str, Callable[[], object]] = {
             "profile": lambda: self.records.get(self.track.profile or ""),
             "impacts": lambda: crash.records_of(settings, self.records),
+            "motions": lambda: seismic.motions_of(settings, self.records),
             "track_type": lambda: self.track.type,
             "site": lambda: None if settings.records else (self.bridge, self.track, derived["profile"]()),
             "train": lambda: self.train(settings.train),

@@ -16,6 +16,7 @@ from railapp.readers.profiles import profile_in
 from railapp.readers.table import TABLE_SUFFIXES, read_table
 from railapp.study import ANALYSES, Study
 from railapp.study.impacts import export_runs, import_runs
+from railapp.study.motions import export_motions, import_motions
 from railapp.study.records import export_records, import_records
 from railapp.study.tables import export_tables, import_tables
 from railapp.units import heading
@@ -45,6 +46,7 @@ def load_study(path: Path | str) -> Study:
         _import_profile(data, path.parent)
         import_records(data, path.parent)
         import_runs(data, path.parent)
+        import_motions(data, path.parent)
         import_tables(data, path.parent)
         return Study.parse(data)
 
@@ -120,6 +122,7 @@ def save_study(study: Study, path: Path | str) -> None:
                     comments="",
                 )
         export_runs(data, study.records, path)
+        export_motions(data, study.records, path)
         export_tables(data, study.records, path)
         export_records(data, study.records, path)
         with replacing(path) as file:

@@ -52,9 +52,13 @@ def export_tables(data: dict[str, Any], records: Mapping[str, Table], path: Path
             if name not in records:
                 raise InputError(f'{analysis}.{key}: "{name}" has not been imported')
             data[analysis][key] = f"{path.stem}-{analysis}-{key}.csv"
-            writer, columns = csv.writer(text := io.StringIO()), records[name].columns
-            writer.writerow(heading(column.name, column.unit) for column in columns)
-            for row in zip(*(column.values.tolist() for column in columns), strict=True):
-                writer.writerow("" if isinstance(cell, float) and math.isnan(cell) else cell for cell in row)
-            with replacing(path.with_name(data[analysis][key])) as file:
-                file.write(text.getvalue().encode("utf-8-sig"))
+            write_table(records[name], path.with_name(data[analysis][key]))
+
+
+def write_table(table: Table, path: Path) -> None:
+    writer, columns = csv.writer(text := io.StringIO()), table.columns
+    writer.writerow(heading(column.name, column.unit) for column in columns)
+    for row in zip(*(column.values.tolist() for column in columns), strict=True):
+        writer.writerow("" if isinstance(cell, float) and math.isnan(cell) else cell for cell in row)
+    with replacing(path) as file:
+        file.write(text.getvalue().encode("utf-8-sig"))

@@ -76,9 +76,7 @@ class RecordsPage(ModelPage):
     def _remove(self) -> None:
         study, name = self.document.study, self._name
         for analysis in study.analyses:
-            if any(
-                name == value or (isinstance(value, tuple) and name in value) for _, value in getattr(study, analysis)
-            ):
+            if json.dumps(name) in json.dumps(plain(getattr(study, analysis))):  # as a value, at any depth
                 dialogs.tell(self, f'{ANALYSES[analysis].title} uses "{name}". Take it out of those settings first.')
                 return
         self.document.edit(records={key: table for key, table in study.records.items() if key != name})
