@@ -1,5 +1,6 @@
 """Measured records: import them, look at them, and hand them to an analysis."""
 
+import json
 from pathlib import Path
 
 from PySide6.QtCore import QSignalBlocker
@@ -13,7 +14,7 @@ from railapp.gui.importing import import_record
 from railapp.gui.pages.page import ModelPage
 from railapp.gui.widgets import Item, button, label, row
 from railapp.gui.workbench import Workbench
-from railapp.model.fields import describe
+from railapp.model.fields import describe, plain
 from railapp.study import ANALYSES, Study
 from railapp.study.records import is_measured
 
