@@ -174,7 +174,8 @@ class Simulator:
     def _step_rate(self, passage: Passage, vehicles: list[Vehicle], profile: Profile | None) -> float:
         """Steps per second for converged results; docs/crossing.md gives the rule and its error."""
         speed = passage.motion.fastest
-        rates = [8 * self.modes.frequencies_hz.max(), 400 * speed / max(min(self.modes.bridge.spans_m), 2.0)]
+        per_period = np.where((self.modes.damping < 0.1) | bool(vehicles), 8, 4)  # a damped mode does not ring
+        rates = [(per_period * self.modes.frequencies_hz).max(), 400 * speed / max(min(self.modes.bridge.spans_m), 2.0)]
         rates += [32 * np.abs(vehicle.poles()).max() / (2 * np.pi) for vehicle in vehicles]
         rates += [20 * speed / profile.shortest_wave_m] if profile else []
         return max(*rates, 1 / (passage.time_step_s or np.inf), passage.sampling_hz)

@@ -87,6 +87,7 @@ def test_a_row_of_simple_spans_repeats_the_single_span():
     "bridge",
     [
         SPAN,
+        SPAN | {"damping_model": "rayleigh"},
         SPAN | {"spans_m": 4, "bending_stiffness_Nm2": 2e8, "mass_kg_per_m": 3000},
         SPAN | {"spans_m": [18, 30], "bending_stiffness_Nm2": [2e10, 6e10], "shear_stiffness_N": 8e9},
     ],
