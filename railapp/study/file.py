@@ -4,7 +4,6 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tomli_w
 
 from railapp.errors import InputError, located
@@ -18,8 +17,7 @@ from railapp.study import ANALYSES, Study
 from railapp.study.impacts import export_runs, import_runs
 from railapp.study.motions import export_motions, import_motions
 from railapp.study.records import export_records, import_records
-from railapp.study.tables import export_tables, import_tables
-from railapp.units import heading
+from railapp.study.tables import export_tables, import_tables, write_table
 
 MAX_BYTES = 20_000_000
 
@@ -109,18 +107,8 @@ def save_study(study: Study, path: Path | str) -> None:
     data.pop("records", None)
     with located(path):
         if study.track.profile:
-            columns = study.records[study.track.profile].columns
             data["track"]["profile"] = f"{path.stem}-profile.csv"
-            with replacing(path.with_name(data["track"]["profile"])) as file:
-                header = ",".join(heading(column.name, column.unit) for column in columns)
-                np.savetxt(
-                    file,
-                    np.column_stack([c.values for c in columns]),
-                    "%.17g",
-                    ",",
-                    header=header,
-                    comments="",
-                )
+            write_table(study.records[study.track.profile], path.with_name(data["track"]["profile"]))
         export_runs(data, study.records, path)
         export_motions(data, study.records, path)
         export_tables(data, study.records, path)

@@ -4,15 +4,12 @@ from collections.abc import Container, Mapping
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
 from railapp.analyses.crash.settings import CrashSettings, Run
 from railapp.errors import InputError, located
-from railapp.paths import replacing
 from railapp.readers.impact_files import read_channels
 from railapp.readers.impact_runs import QUANTITIES, run_record
 from railapp.results import Table, free_name
-from railapp.units import heading
+from railapp.study.tables import write_table
 
 
 def record_name(path: Path, taken: Container[str]) -> str:
@@ -39,10 +36,8 @@ def import_runs(data: dict[str, Any], folder: Path) -> None:
 def export_runs(data: dict[str, Any], records: Mapping[str, Table], path: Path) -> None:
     """Each run becomes a CSV file that holds just the channels in use."""
     for number, entry in enumerate(data.get("crash", {}).get("runs", ()), start=1):
-        columns = records[entry["file"]].columns
+        record = records[entry["file"]]
         entry["file"] = f"{path.stem}-run-{number}.csv"
         for quantity in QUANTITIES:
             entry.pop(quantity, None)
-        header = ",".join(heading(column.name, column.unit) for column in columns)
-        with replacing(path.with_name(entry["file"])) as file:
-            np.savetxt(file, np.column_stack([c.values for c in columns]), "%.17g", ",", header=header, comments="")
+        write_table(record, path.with_name(entry["file"]))
